@@ -13,6 +13,8 @@ In each call, the new code builds ops:
     builtins    `range`, `len`, `print` and the like, for tensors
     graphs      builds a block as a cond or a loop, on the function's `names`
     changes     refuses what a block changes besides those names
+    aliases     refuses a change to a list that a branch or a loop chose
+    keys        refuses a tensor as a key where its value would matter
     effects     adds the control edges that keep effects in order
     frames      keeps the records in `calls`, which the stepper shows
 """

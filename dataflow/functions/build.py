@@ -5,7 +5,7 @@ import functools
 import itertools
 import sys
 import types
-from collections.abc import Callable, Iterator, Sequence, ValuesView
+from collections.abc import Callable, Iterator, KeysView, Sequence, ValuesView
 from typing import Any
 
 from dataflow import ops
@@ -16,13 +16,16 @@ from dataflow.engine.support.control_checks import as_predicate
 from dataflow.engine.support.default import get_default_graph
 from dataflow.engine.support.nesting import in_loop
 from dataflow.engine.tensor import Operand
-from dataflow.functions import builtins, sources
+from dataflow.functions import builtins, keys, sources
+from dataflow.functions.aliases import checked as checked
 from dataflow.functions.builtins import Rows, has_tensor, truth
 from dataflow.functions.calls import UNSET as UNSET
 from dataflow.functions.frames import active, deciding
 from dataflow.functions.frames import assigned as assigned
 from dataflow.functions.frames import calling as calling
 from dataflow.functions.graphs import Block, GraphLoop, branch
+from dataflow.functions.keys import distinct as distinct
+from dataflow.functions.keys import indexed as indexed
 from dataflow.functions.names import Names, tentatively
 from dataflow.state.variables import Variable
 
@@ -204,7 +207,24 @@ def _holds_tensor(value: Any) -> bool:
     return isinstance(value, Operand)
 
 
+def is_(a: Any, b: Any) -> Any:
+    """Python has one True and one False, so between bools `is` compares values."""
+    bools = [
+        isinstance(x, bool)
+        or (isinstance(x, Operand) and x.dtype is dtypes.bool and not x.shape.rank)
+        for x in (a, b)
+    ]
+    return equal(a, b) if all(bools) and a is not b else a is b
+
+
+def is_not(a: Any, b: Any) -> Any:
+    return not_(is_(a, b))
+
+
 def equal(a: Any, b: Any) -> Any:
+    if isinstance(a, dict) and isinstance(b, dict):
+        for key in a:
+            keys.check(key, b)
     if a is None or b is None or not _holds_tensor([a, b]):
         return a == b
     if isinstance(a, Operand) or isinstance(b, Operand):
@@ -218,7 +238,7 @@ def equal(a: Any, b: Any) -> Any:
 
 
 def not_equal(a: Any, b: Any) -> Any:
-    if a is None or b is None or not _holds_tensor([a, b]):
+    if a is None or b is None or not (_holds_tensor([a, b]) or type(a) is dict):
         return a != b
     if isinstance(a, Operand) or isinstance(b, Operand):
         return ops.not_equal(a, b)
@@ -228,7 +248,11 @@ def not_equal(a: Any, b: Any) -> Any:
 def in_(item: Any, items: Any) -> Any:
     if isinstance(items, Operand | Rows):
         return ops.reduce_any(ops.equal(item, builtins.as_vector(items)))
-    if not _holds_tensor(item) and (isinstance(items, dict) or not _holds_tensor(items)):
+    if isinstance(items, dict | set | frozenset | KeysView):
+        if item in items:
+            return True
+        items = keys.rivals(item, items)
+    if not _holds_tensor([item, items]):
         return item in items
     matches = [equal(item, each) for each in items] or [False]
     return functools.reduce(lambda a, b: or_(a, lambda: b, harmless=True), matches)
@@ -273,7 +297,7 @@ def callee(function: Any) -> Any:
         ours = sources.is_users(function) and sources.can_rewrite(function)
         return rewritten(function) if ours else function
     if isinstance(function, type | types.BuiltinFunctionType):
-        return builtins.for_tensors(function)
+        return builtins.for_tensors(keys.with_checks(function))
     is_users = callable(function) and sources.is_users(type(function))
     if is_users and isinstance(function.__call__, types.MethodType):
         return callee(function.__call__)

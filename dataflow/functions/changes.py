@@ -27,7 +27,7 @@ def refused(
 ) -> Iterator[None]:
     """Raise at the end if anything that `block` can reach has changed, but for `allowed`."""
     free = set(map(id, allowed))
-    watched = [(path, thing) for path, thing in _reachable(block) if id(thing) not in free]
+    watched = [(path, thing) for path, thing in reachable([("", block)]) if id(thing) not in free]
     before = [_fingerprint(path, thing) for path, thing in watched]
     yield
     for (path, thing), was in zip(watched, before, strict=True):
@@ -88,10 +88,9 @@ def _attributes(path: str, thing: Any) -> list[tuple[str, Any]]:
     return [*((f"{path}.{name}", own[name]) for name in own), *((k.__name__, k) for k in kinds)]
 
 
-def _reachable(block: Callable[..., Any]) -> list[tuple[str, Any]]:
-    """All that the block could change. Holding it also keeps its ids from being used again."""
-    found: list[tuple[str, Any]] = [("", block)]
-    seen = {id(block)}
+def reachable(found: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Adds all that these things lead to. Holding it also keeps its ids from being used again."""
+    seen = {id(thing) for _, thing in found}
     for path, thing in found:
         for entry in _parts(path, thing):
             if id(entry[1]) not in seen and not isinstance(entry[1], int | float | str):

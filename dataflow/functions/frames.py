@@ -32,6 +32,7 @@ class Active(threading.local):
     def __init__(self) -> None:
         self.frame = Frame(None, [], [], 0)
         self.blocks: tuple[types.CodeType, ...] = ()  # those being built into branches and loops
+        self.aliases: dict[int, Any] = {}  # see `aliases`
         self.shape_invariants: dict[str, Any] = {}
 
 

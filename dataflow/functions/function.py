@@ -83,6 +83,7 @@ class Function:
         start, invariants = len(graph.ops), {**active.shape_invariants, **self.shape_invariants}
         with (
             setting(active, shape_invariants=invariants, frame=active.frame, blocks=active.blocks),
+            setting(active, aliases=active.aliases if active.frame.call else {}),
             all_or_nothing(graph),
             graph.as_default(),
             graph.name_scope(name or "f"),

@@ -22,6 +22,7 @@ from dataflow.engine.support.constants import constant, convert_to_tensor
 from dataflow.engine.support.default import get_default_graph, name_scope
 from dataflow.engine.support.nesting import check_depth
 from dataflow.engine.tensor import Composite, Operand, Tensor
+from dataflow.functions import aliases
 from dataflow.functions.calls import UNSET
 from dataflow.functions.frames import EMPTY, active, noting_here
 from dataflow.functions.names import Names
@@ -57,7 +58,10 @@ def _zip(function: Callable[[Any, Any], Any], one: Any, other: Any, clash: Block
         )
         if nest.outline(one) != nest.outline(other):
             raise clash(one, other)
-        return nest.map_structure(lambda a, b: _zip(function, a, b, clash), one, other)
+        new = nest.map_structure(lambda a, b: _zip(function, a, b, clash), one, other)
+        aliases.note(new, one)
+        aliases.note(new, other)
+        return new
     given = [value for value in (one, other) if value is not UNSET]
     if all(isinstance(value, DATA) for value in given):
         return function(one, other)

@@ -16,6 +16,7 @@ from dataflow.functions.liveness import Liveness, Scope, assigned, blocks_of, re
 
 Text = tuple[str, list[str]]  # a file's name, and its lines
 _COMPARISONS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.In: "in_", ast.NotIn: "not_in"}
+_COMPARISONS |= {ast.Is: "is_", ast.IsNot: "is_not"}
 # Expressions made of these alone have no effect and cannot fail in a run.
 _HARMLESS = (
     ast.Name | ast.Load | ast.Constant | ast.Compare | ast.cmpop | ast.BoolOp | ast.boolop
@@ -103,7 +104,8 @@ class Expressions(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> Any:
         left, middle, *others = node.left, *node.comparators
         if not others:
-            if not (name := _COMPARISONS.get(type(node.ops[0]))):
+            name = _COMPARISONS.get(type(node.ops[0]))
+            if not name or (name.startswith("is") and ast.unparse(middle) == "None"):
                 return self.generic_visit(node)
             if isinstance(node.ops[0], ast.In | ast.NotIn) and isinstance(middle, ast.Set):
                 # A set would find a tensor by its identity, and not by its value.
@@ -129,14 +131,14 @@ class Expressions(ast.NodeTransformer):
             return fill(f"super(__class__, {self.self_name})", node).value
         path = ast.unparse(node.func).split(".")
         self.generic_visit(node)
-        plain = all(map(str.isidentifier, path)) and path[-1] != "Variable"
+        plain = all(map(str.isidentifier, path)) and path[-1] not in ("Variable", "Counter")
         if not (plain and self.is_library(path[0])):
             node.func = fill(f"{self.build}.callee(F)", node, F=node.func).value
         return node
 
 
 class Rewriter(Expressions):
-    """Rewrites a function. Given its file's `text`, the new code also records what it does."""
+    """Rewrites a function. Given its file's `text`, the new code records and checks too."""
 
     def __init__(self, tree: ast.AST, is_library: Callable[[str], bool], text: Text | None) -> None:
         super().__init__(tree, is_library)
@@ -146,6 +148,23 @@ class Rewriter(Expressions):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
         if not _has(ast.Yield | ast.YieldFrom, *node.body):
             copy.copy(self).rewrite(node)  # the copy keeps an inner function's facts apart
+        return node
+
+    def _checked(self, rule: str, node: Any) -> Any:
+        return fill(f"{self.build}.{rule}(X)", node, X=node).value if self.text else node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.Subscript:
+        self.generic_visit(node)
+        node.value = self._checked("indexed", node.value)
+        return node
+
+    def visit_Set(self, node: ast.AST) -> Any:
+        return self._checked("distinct", self.generic_visit(node))
+
+    visit_SetComp = visit_Dict = visit_DictComp = visit_Set
+
+    def visit_Return(self, node: ast.Return) -> ast.Return:
+        node.value = node.value and self._checked("checked", self.visit(node.value))
         return node
 
     def visit_ClassDef(self, node: ast.AST) -> ast.AST:
@@ -243,7 +262,8 @@ class Rewriter(Expressions):
             return [node]
         targets = node.targets if isinstance(node, ast.Assign) else []
         names = assigned([node.target] if isinstance(node, ast.AugAssign) else targets)
-        return [self.visit(node), *self._note(names, node)]
+        check = [fill(f"{self.build}.checked()", node)] if self.text else []
+        return [self.visit(node), *check, *self._note(names, node)]
 
     def _control(self, node: ast.If | ast.While | ast.For) -> list[ast.stmt]:
         subject = node.iter if isinstance(node, ast.For) else self.tested(node.test)

@@ -8,6 +8,7 @@ import inspect
 import linecache
 import sys
 import sysconfig
+import traceback
 import types
 import weakref
 from collections.abc import Iterator
@@ -36,6 +37,16 @@ def is_users(thing: Any) -> bool:
 def is_rewritten(function: Any) -> bool:
     """Whether this was defined inside a rewritten function, and so was rewritten with it."""
     return isinstance(function, types.FunctionType) and id(function.__code__) in _rewritten
+
+
+def in_scope() -> list[tuple[str, Any]]:
+    """The names that the rewritten functions now under way can read, with their values."""
+    found: list[tuple[str, Any]] = []
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if id(frame.f_code) in _rewritten:
+            used = [name for code in codes_in(frame.f_code) for name in code.co_names]
+            found += [*frame.f_locals.items(), *((n, frame.f_globals.get(n)) for n in used)]
+    return found
 
 
 def can_rewrite(function: Any) -> bool:
