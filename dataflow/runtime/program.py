@@ -15,12 +15,13 @@ from dataflow.engine.executor import Executor, Observer
 from dataflow.engine.graph import Graph
 from dataflow.engine.resources import Run
 from dataflow.engine.support.feeds import Request
-from dataflow.engine.support.spending import delay, spenders
+from dataflow.engine.support.spending import may_spend_too_soon, spenders
 from dataflow.runtime import graph_warnings
 from dataflow.runtime.devices.partition import PartitionedPlan
 from dataflow.runtime.devices.placement import Devices, place
 from dataflow.runtime.devices.transfer import DeviceExecutor
-from dataflow.runtime.run import Bookkeeper, SessionRun
+from dataflow.runtime.following import Follower
+from dataflow.runtime.run import SessionRun
 
 if TYPE_CHECKING:
     from dataflow.compiler.compiled import Compiled
@@ -64,8 +65,9 @@ class Program(Request):
         self.taken = graph_warnings.taken_outputs(self.plan)
         graph_warnings.notice_lost_writes(self.plan)
         self.spenders = spenders(self.plan)
-        self.delay = functools.cache(functools.partial(delay, self.plan))
-        self.has_loops = len(self.plan.blocks) > 1
+        has_loops = len(self.plan.blocks) > 1
+        if may_spend_too_soon(self.plan, self.spenders):
+            executor = "tokens"
         if any(op.device for op in self.plan.ops):
             placed = place(self.plan, devices)
             if len(set(placed.values())) > 1:
@@ -73,7 +75,7 @@ class Program(Request):
                 executor = "tokens"  # the devices work side by side, which no one function can do
         self.executor = executor
         # Compiling costs a few runs of a graph with no loop, so "auto" waits to see a second one.
-        self.on_tokens = executor == "tokens" or (executor == "auto" and not self.has_loops)
+        self.on_tokens = executor == "tokens" or (executor == "auto" and not has_loops)
 
     def prepare(self) -> Compiled | None:
         """The function for the next run, or None if the token executor will take it."""
@@ -96,14 +98,23 @@ class Program(Request):
         """The value of each of the plan's fetches. The caller silences NumPy's warnings."""
         if observers or self.on_tokens or not (compiled := self.compiled):
             self.on_tokens = self.executor == "tokens"
-            if self.spenders:
-                observers = [*observers, Bookkeeper(run)]
-            return DeviceExecutor(self.wiring, run, feeds, observers=observers).run()
+            return self._step_through(run, feeds, observers)
         try:
             return compiled.function(run, *feeds)
         except Exception as error:
             failure = compiled.blame(error)
         raise self._in_full(failure, run, feeds)
+
+    def _step_through(
+        self, run: SessionRun, feeds: Sequence[Value], observers: Sequence[Observer]
+    ) -> Sequence[Value]:
+        if self.spenders:
+            run.follower = Follower(run)
+            observers = [*observers, run.follower]
+        try:
+            return DeviceExecutor(self.wiring, run, feeds, observers=observers).run()
+        finally:
+            run.follower = None  # they refer to each other, which would keep the elements alive
 
     def _in_full(self, error: Exception, run: Run, feeds: Sequence[Value]) -> Exception:
         """The error with its iteration and inputs, which only tokens carry, if a replay is free."""

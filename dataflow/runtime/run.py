@@ -8,60 +8,46 @@ a variable. After a timeout, a deadlock or Ctrl-C, what is still on the list goe
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from dataflow.base import interrupts
 from dataflow.base.errors import DeadlineExceededError, DeadlockError, OpError, short_traceback
 from dataflow.base.words import count
-from dataflow.engine.executor import Observer
 from dataflow.engine.graph import Graph
 from dataflow.engine.operation import Operation
 from dataflow.engine.queue import Put
 from dataflow.engine.resources import Blocked, Resource, Run
-from dataflow.engine.tokens import Firing, Tag
 from dataflow.runtime import turns
 from dataflow.runtime.waiting import wait_for_any
 
 if TYPE_CHECKING:
+    from dataflow.runtime.following import Follower
     from dataflow.runtime.program import Program
 
 MOST_KEPT = 10_000  # elements for each op; a loop that takes more must not hold them all
-_turns = itertools.count()
 
-
-@dataclass(slots=True)
-class Taken:
-    """What one firing took. Of two, the one with the lower `turn` was first."""
-
-    turn: int
-    resource: Resource
-    things: Sequence[Any]
-    tag: Tag = ()
-
-
-class Unused(list[Taken]):
-    """What one op has taken that has not been used yet, oldest first."""
-
-    kept = 0  # how many things that is
-    dropped = 0  # how many older ones were too many to keep
+# An op, what it took from, and the things that it took. If those were too many to keep, there is
+# no resource, and only their number is right.
+Taking: TypeAlias = tuple[Operation, Resource | None, Sequence[Any]]
 
 
 class SessionRun(Run):
     """One run of a program."""
 
     program: Program
-    unused: dict[Operation, Unused]  # by the op that took it
-    lost: int  # how many elements were left over from batches that went into a queue only in part
+    unused: list[Taking]  # oldest first
+    follower: Follower | None = None  # on the token executor, it knows where each taking is
+    taken = trimmed_at = 0  # how many things the run has taken, now and at the last `_trim`
+    lost = 0  # how many elements were left over from batches that went into a queue only in part
 
     @interrupts.holds
     def perform(self, program: Program, fetches: Any, feeds: Sequence[Any], watches: Any) -> Any:
         """The results of the run. From here on, Ctrl-C waits for a safe moment."""
-        self.program, self.unused, self.lost = program, {}, 0
+        self.program, self.unused = program, []
         try:
             results = self._compute(fetches, feeds, watches)
             if interrupts.INTERRUPT in self.alarms:
@@ -89,7 +75,7 @@ class SessionRun(Run):
         """
         program = self.program
         while not (self.alarms or program.revision != graph.revision or should_stop()):
-            self.unused = {}
+            self.unused = []
             program.execute(self, (), ())
 
     def wait(self, blocked: list[Blocked]) -> None:
@@ -99,48 +85,60 @@ class SessionRun(Run):
         super().give_up(blocked)
         for op, wait in blocked:
             # What has gone into a queue may have come out at the other end already.
-            if isinstance(wait, Put) and len(wait.left) < wait.count and self.spend(op, wait.tag):
-                self.lost += len(wait.left)
+            if isinstance(wait, Put) and len(wait.left) < wait.count:
+                places = self.in_the_hands_of(op, wait)
+                self.cross_off(places)
+                self.lost += len(wait.left) if places else 0
 
     def took(self, op: Operation, resource: Resource, taken: Sequence[Any]) -> None:
-        unused = self.unused.setdefault(op, Unused())
-        while unused.kept > MOST_KEPT:
-            size = len(unused.pop(0).things)
-            unused.kept, unused.dropped = unused.kept - size, unused.dropped + size
-        unused.append(Taken(next(_turns), resource, taken))
-        unused.kept += len(taken)
+        self.unused.append((op, resource, taken))
+        self.taken += len(taken)
+        if self.taken - self.trimmed_at > MOST_KEPT:
+            self._trim()
 
-    def spend(self, op: Operation, tag: Tag = ()) -> bool:
-        """Cross off what has reached `op` by the iteration `tag`. Say if there was any."""
-        any_used = False
-        for taker in self.program.spenders.get(op, ()):
-            if unused := self.unused.pop(taker, None):
-                later = self._yet_to_reach(op, tag, taker, unused) if self.program.has_loops else []
-                any_used |= len(later) < len(unused)
-                if later:
-                    self.unused[taker] = Unused(later)
-                    self.unused[taker].kept = sum(len(each.things) for each in later)
-        return any_used
+    def spend(self, op: Operation) -> None:
+        """Compiled code has no tokens to follow, so it crosses off all that could reach `op`."""
+        takers = self.program.spenders[op]
+        self.unused = [taking for taking in self.unused if taking[0] not in takers]
 
-    def _yet_to_reach(self, op: Operation, tag: Tag, taker: Operation, its: Unused) -> list[Taken]:
-        rounds, newest = self.program.delay(taker, op)
-        if not tag:  # compiled code has no tags, but it goes in program order
-            return its[-newest:] if newest else []
-        frame, number = tag[-1]
-        return [each for each in its if _is_later(each.tag, (*tag[:-1], (frame, number - rounds)))]
+    def in_the_hands_of(self, op: Operation, put: Put) -> list[int]:
+        """The places in `unused` of the takings that a blocked enqueue depends on."""
+        if self.follower:
+            return self.follower.reaching(op, put.tag)
+        takers = self.program.spenders.get(op.as_built, ())
+        return [place for place, taking in enumerate(self.unused) if taking[0] in takers]
 
-    def to_put_back(self, skip: Container[Operation] = ()) -> list[Taken]:
-        """All that is unused, newest first, except what the ops in `skip` took."""
-        found = [each for op, unused in self.unused.items() if op not in skip for each in unused]
-        return sorted(found, key=lambda each: -each.turn)
+    def cross_off(self, places: Iterable[int]) -> None:
+        for place in sorted(places, reverse=True):
+            del self.unused[place]
+            if self.follower:
+                self.follower.close_up(place)
+
+    def _trim(self) -> None:
+        """Of what each op took before its last `MOST_KEPT` things, keep only the number."""
+        self.trimmed_at = self.taken
+        kept: Counter[Operation] = Counter()
+        too_old: dict[Operation, list[int]] = {}
+        for place, (op, _, things) in reversed(list(enumerate(self.unused))):
+            if kept[op] >= MOST_KEPT:
+                too_old.setdefault(op, []).append(place)
+            kept[op] += len(things)
+        for op, places in too_old.items():
+            number = sum(len(self.unused[place][2]) for place in places)
+            self.unused[places.pop()] = op, None, range(number)
+        self.cross_off(place for places in too_old.values() for place in places)
 
     def _put_back(self, error: BaseException) -> None:
-        for each in self.to_put_back():
-            each.resource.put_back(each.things)
-        notes = []
-        if kept := sum(unused.kept for unused in self.unused.values()):
+        kept, lost, notes = 0, self.lost, []
+        for _, resource, things in reversed(self.unused):
+            if resource:
+                resource.put_back(things)
+                kept += len(things)
+            else:
+                lost += len(things)
+        if kept:
             notes.append(f"The run put back {count(kept, 'element')} that it had not used.")
-        if lost := self.lost + sum(unused.dropped for unused in self.unused.values()):
+        if lost:
             notes.append(
                 f"The run lost {count(lost, 'element')}: part of the same batch was enqueued "
                 f"already, or a loop took more than the {MOST_KEPT:,} that a run keeps."
@@ -150,27 +148,3 @@ class SessionRun(Run):
         else:
             error.args = ("\n  ".join([*map(str, error.args or ["The run was stopped."]), *notes]),)
             vars(error)["_render_traceback_"] = functools.partial(short_traceback, error)
-
-
-def _is_later(taken: Tag, used: Tag) -> bool:
-    for (frame, number), (other_frame, other_number) in zip(taken, used, strict=False):
-        if frame != other_frame or number != other_number:
-            return frame == other_frame and number > other_number
-    return False
-
-
-class Bookkeeper(Observer):
-    """Keeps a run's list right on the token executor, where iterations overlap."""
-
-    def __init__(self, run: SessionRun) -> None:
-        self.run = run
-
-    def on_fired(self, firing: Firing) -> None:
-        run, op = self.run, firing.op.as_built
-        if isinstance(firing.wait, Put):
-            firing.wait.tag = firing.tag
-        elif run.unused and not firing.wait and not firing.dead:
-            if unused := run.unused.get(op):
-                unused[-1].tag = firing.tag
-            elif op in run.program.spenders:
-                run.spend(op, firing.tag)

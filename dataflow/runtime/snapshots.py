@@ -4,6 +4,7 @@ import threading
 import time
 
 from dataflow.base.errors import DeadlineExceededError
+from dataflow.engine.queue import Put
 from dataflow.engine.resources import State
 from dataflow.runtime import deadlock, turns
 from dataflow.runtime.run import SessionRun
@@ -48,7 +49,9 @@ def _copy(state: State) -> State:
     twin = state.copy()  # in it, an enqueue that waits for room waits on
     for run, blocked in deadlock.sleepers.copy().values():
         if run.state is state and isinstance(run, SessionRun):
-            enqueued = {op for each in blocked for op in run.program.spenders.get(each.op, ())}
-            for taken in run.to_put_back(skip=enqueued):
-                twin.resources[taken.resource.op].put_back(taken.things)
+            puts = [(op, wait) for op, wait in blocked if isinstance(wait, Put)]
+            enqueued = {place for put in puts for place in run.in_the_hands_of(*put)}
+            for place, (_, resource, things) in reversed(list(enumerate(run.unused))):
+                if resource and place not in enqueued:
+                    twin.resources[resource.op].put_back(things)
     return twin

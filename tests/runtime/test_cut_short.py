@@ -80,9 +80,9 @@ def test_a_loop_whose_result_is_lost_returns_all_its_elements(sess):
 
 def test_a_loop_that_took_too_many_to_keep_says_how_many_are_lost(sess, monkeypatch):
     monkeypatch.setattr(run, "MOST_KEPT", 4)
-    queue = queue_of(sess, range(8))
+    queue = queue_of(sess, range(12))
     said, left = stop(sess, summing_loop(queue), 0), held(sess, queue)
-    assert f"lost {8 - len(left)} elements" in said and left == list(range(8))[-len(left) :]
+    assert f"lost {12 - len(left)} elements" in said and left == list(range(12))[-len(left) :]
 
 
 def test_a_batch_that_went_in_only_in_part_says_how_many_are_lost(sess):

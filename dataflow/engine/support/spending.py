@@ -1,5 +1,7 @@
 """Which ops make lasting use of the elements that a run takes off a queue or out of a reader."""
 
+from collections.abc import Collection
+
 from dataflow.base import dtypes
 from dataflow.base.traversal import reachable
 from dataflow.engine.operation import Operation
@@ -17,12 +19,15 @@ def spenders(plan: Plan) -> dict[Operation, set[Operation]]:
     for op in plan.ops:
         for sender in plan.needs(op):
             users[sender].append(op)
-    takers = [op for op in plan.ops if op.definition.blocks and op.outputs]
+    takers = list(filter(_takes, plan.ops))
     # One set serves all the ops that the same takers reach.
     reaching = {op: {op} for op in takers}
     todo = takers.copy()
     while todo:
         sender = todo.pop()
+        if lasts(sender, is_last=not users[sender]):
+            found[sender] = {taker.as_built for taker in reaching[sender]}
+            continue  # what has been used here cannot be used again further on
         for op in users[sender]:
             if op not in reaching:
                 reaching[op] = reaching[sender]
@@ -31,35 +36,35 @@ def spenders(plan: Plan) -> dict[Operation, set[Operation]]:
             else:
                 continue
             todo.append(op)
-    for op, reached_by in reaching.items():
-        if lasts(op, is_last=not users[op]):
-            found[op] = {taker.as_built for taker in reached_by}
     return found
 
 
-def delay(plan: Plan, taker: Operation, spender: Operation) -> tuple[int, int]:
-    """How late `spender` gets what `taker` takes, when loop variables carry it there.
+def may_spend_too_soon(plan: Plan, found: Collection[Operation]) -> bool:
+    """Whether compiled code could count an element as used, and then wait or loop with it unused.
 
-    That is how many iterations later, and how many takings are on their way when it fires.
+    It takes each of the spenders in `found` to use all that could reach it. But a Merge passes on
+    only one of its inputs, so the element may have gone another way, or be in a loop variable yet.
     """
-    block = plan.block_of[taker]
-    if block is not plan.block_of[spender]:
-        return 0, 0
+    if not found:
+        return False
+    ops = plan.in_order()
+    last_to_wait = max(place for place, op in enumerate(ops) if op.definition.blocks)
+    early = set(ops[:last_to_wait])
 
     def needs(op: Operation) -> list[Operation]:
-        ends_iteration = op.type == "NextIteration" and plan.block_of[op] is block
-        return [] if ends_iteration else plan.needs(op)
+        return [sender for sender in plan.needs(op) if sender not in found]
 
-    rounds, ops = 0, reachable([spender], needs)
-    while taker not in ops:
-        rounds, ops = rounds + 1, reachable([x for op in ops for x in (op, *plan.needs(op))], needs)
-    if not rounds or not (taker.context and taker.context.is_loop):  # a branch may take nothing
-        return rounds, 0
-    return rounds, rounds - (block.steps.index(spender) < block.steps.index(taker))
+    risky = [op for op in found if op in early or plan.block_of[op] is not plan.top]
+    merges = [op for op in reachable(risky, needs) if op.type == "Merge"]
+    return any(map(_takes, reachable(merges, needs)))
+
+
+def _takes(op: Operation) -> bool:
+    return op.definition.blocks and bool(op.outputs)
 
 
 def lasts(op: Operation, is_last: bool) -> bool:
-    if op.definition.effect != "writes" or (op.definition.blocks and op.outputs):
+    if op.definition.effect != "writes" or _takes(op):
         return False
     if any(tensor.dtype is dtypes.resource for tensor in op.inputs):
         return not op.type.startswith(_STORAGE_OF_ONE_RUN)
