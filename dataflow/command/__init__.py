@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from dataflow.base.errors import OpError
 from dataflow.command import grade, handout, lab, pages, refresh, run
 
 
@@ -17,6 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     given = parser.parse_args(lab.set_options_apart(arguments))
     try:
         given.run(given)
-    except (OSError, OpError, TypeError, ValueError) as error:
+    except Exception as error:
+        # Only an `OpError` and what `mistake` makes have a cause. Anything else is the kit's bug.
+        if not (hasattr(error, "cause") or isinstance(error, OSError)):
+            raise
         lines = [getattr(error, "cause", str(error)), fix := getattr(error, "fix", "")]
         sys.exit("dataflow: " + "\n  Fix: ".join(lines if fix else lines[:1]))

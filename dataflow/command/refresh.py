@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from dataflow.base.errors import mistake
 from dataflow.command.course import has_tag, notebooks_in, read_notebook, write_notebook
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -44,7 +45,7 @@ def refresh(path: Path) -> None:
     try:
         client.execute(env=os.environ | {"DATAFLOW_STATIC": "stills"})
     except CellExecutionError as error:
-        raise ValueError(f"{path} is unchanged. {error}") from None
+        raise mistake(ValueError, f"{path} is unchanged. {error}") from None
     notebook.metadata.pop("widgets", None)
     notebook.metadata.language_info.pop("version", None)
     for cell in notebook.cells:

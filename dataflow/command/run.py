@@ -11,6 +11,7 @@ from types import ModuleType, TracebackType
 from typing import Any
 
 import dataflow as flow
+from dataflow.base.errors import mistake
 from dataflow.base.source import is_ours
 from dataflow.base.traversal import reachable
 from dataflow.compat.importer import as_tensorflow
@@ -30,9 +31,10 @@ def add_command(commands: Any) -> None:
 def _run(given: argparse.Namespace) -> None:
     script, page = Path(given.script[0]).absolute(), given.step and given.step.absolute()
     if given.number is not None and (given.number < 1 or not page):
-        raise ValueError("--run counts from 1, and goes with --step PAGE.")
+        raise mistake(ValueError, "--run counts from 1, and goes with --step PAGE.")
     if page and (page.suffix not in (".html", ".htm") or not page.parent.is_dir()):
-        raise ValueError(f"--step takes an .html file in a folder that exists, not {given.step}.")
+        cause = f"--step takes an .html file in a folder that exists, not {given.step}."
+        raise mistake(ValueError, cause)
     as_tensorflow()
     watcher = page and Watcher(given.number)
     sys.argv, sys.path[0] = given.script, str(script.resolve().parent)

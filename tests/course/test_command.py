@@ -91,3 +91,13 @@ def test_refresh_leaves_a_failing_notebook_as_it_was(tmp_path):
     with pytest.raises(SystemExit, match=r"(?s)is unchanged.*ZeroDivisionError"):
         main(["refresh", "a.ipynb"])
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", [TypeError, ValueError])
+def test_a_bug_in_the_kit_keeps_its_traceback(kind, monkeypatch):
+    def broken(paths):
+        raise kind("a bug")
+
+    monkeypatch.setattr("dataflow.command.refresh.notebooks_in", broken)
+    with pytest.raises(kind, match="a bug"):
+        main(["refresh", "."])
