@@ -17,6 +17,7 @@ from dataflow.engine.context import Context
 from dataflow.engine.loop import Loop, LoopVariable
 from dataflow.engine.op_table import OPS
 from dataflow.engine.operation import Operation
+from dataflow.engine.support.nesting import around
 from dataflow.engine.tensor import Tensor
 from dataflow.saving.graphs.foreign_ops import control_trigger
 
@@ -93,26 +94,22 @@ class FoundVariable(LoopVariable):
             return self.loop.wire(primitives.exit_, self.switch.outputs[False]).outputs[0]
 
 
-def _lineage(context: Context | None) -> list[Context | None]:
-    return [*context.lineage(), None] if context else [None]
-
-
 def _shared(contexts: list[Context | None]) -> Context | None:
     """The innermost context that is around, or is, all of these."""
-    lineages = list(map(_lineage, contexts))
-    return next(each for each in lineages[0] if all(each in other for other in lineages))
+    lineages = list(map(around, contexts))
+    return next((each for each in lineages[0] if all(each in other for other in lineages)), None)
 
 
 def _innermost(contexts: list[Context | None]) -> Context | None:
     """Where an op lies that needs tokens from all of these."""
     if len(contexts) == 1:
         return contexts[0]
-    lineage = max(map(_lineage, contexts), key=len)
+    lineage = [*max(map(around, contexts), key=len), None]
     return lineage[0] if all(each in lineage for each in contexts) else _shared(contexts)
 
 
 def _loop_around(context: Context | None) -> Context | None:
-    return next((each for each in _lineage(context) if each and each.is_loop), None)
+    return next((each for each in around(context) if each.is_loop), None)
 
 
 def _scope(op: Operation) -> str:
@@ -144,7 +141,7 @@ class _Finder:
             self.cycle(op, context)
         elif op.type == "LoopCond" and isinstance(context, FoundLoop):
             context.predicate = op.outputs[0]
-        if op.type in ("Switch", "Enter") and len(_lineage(context)) > MAX_DEPTH:
+        if op.type in ("Switch", "Enter") and len(around(context)) >= MAX_DEPTH:
             raise Unstructured
         _put(op, context)
         if op.type == "Switch":
