@@ -8,9 +8,9 @@ import numpy as np
 
 import dataflow as flow
 from dataflow.base.source import Source, is_ours
-from dataflow.engine.executor import Executor
-from dataflow.engine.support.run_errors import blame
-from dataflow.engine.tokens import Dead
+from dataflow.engine.executor import Executor, merge_takes
+from dataflow.engine.plan import Block, Plan
+from dataflow.engine.tokens import Dead, Firing, Frame, Node, Wiring
 from dataflow.explain.exercises.task import Task, Wrong
 from dataflow.explain.trace.scenario import Scenario
 
@@ -63,37 +63,72 @@ def wired_by_hand(n):
 PROGRAMS = [arithmetic, branches, nested_loops, loop_in_a_branch, wired_by_hand]
 
 
-# What each firing must do.
+# What each firing must do. The kit's own executor is asked, so no rule is written out here.
 
 
-def _due(op, tokens, tag):
-    """The tokens that a firing must send, their tag, and the reason."""
-    live = [token for token in tokens if token is not DEAD]
-    skipped = len(live) < len(tokens)
-    match op.type:
-        case "Merge" if live:
-            return live[:1], tag, "A Merge passes on its live token, whichever input it came by."
-        case "Merge":
-            return [DEAD], tag, "With no live token, a Merge must tell the ops after it so."
-        case "Switch" if skipped:
-            return [DEAD, DEAD], tag, "A Switch that gets a dead token has two dead outputs."
-        case "Switch":
-            outputs = [DEAD, live[0]] if live[1] else [live[0], DEAD]
-            return outputs, tag, "The false output comes first, and only the chosen one is live."
-        case "Enter":
-            sent = [DEAD] if skipped else live[:1]
-            return sent, (*tag, 0), "An Enter passes its token on, even a dead one."
-        case "NextIteration" if skipped:
-            return [], tag, "A dead token must stop here, or the loop would never end."
-        case "NextIteration":
-            return live[:1], (*tag[:-1], tag[-1] + 1), "A live token goes on as it is."
-        case "Exit" if skipped:
-            return [], tag, 'A dead token only means "not yet" here, so it must not leave the loop.'
-        case "Exit":
-            return live[:1], tag[:-1], "A live token leaves the loop as it is."
-    if skipped:
-        return [DEAD], tag, "An op that gets any dead token must send a dead token on."
-    return [compute(op, tokens)], tag, "With live tokens, an op sends what it computes."
+class Bench(Executor):
+    """Fires one op by the kit's rule, apart from any run, and keeps what it sends."""
+
+    def __init__(self, op, tokens, tag):
+        plan, loop = Plan([]), Block()
+        super().__init__(Wiring(plan), None)
+        plan.block_of[op], self.wiring.places[loop], loop.parallel_iterations = loop, (), 2
+        iteration, self.sent = self.top, ([], tag)
+        for number in tag:
+            frame = Frame(loop, iteration, ())
+            frame.begun = number
+            self.begin(frame)
+            iteration = frame.iterations[number]
+        firing = Firing(Node(op, plan, ()), iteration)
+        given = [Dead(op, 0) if token is DEAD else np.asarray(token)[()] for token in tokens]
+        if firing.node.is_merge:
+            any(merge_takes(firing, slot, token) for slot, token in enumerate(given))
+        else:
+            firing.inputs = given[: len(op.inputs)]
+            firing.dead = next((token for token in given if type(token) is Dead), None)
+        self.rules.get(op.type, Executor.fire_ordinary)(self, firing)
+
+    def send(self, node, outputs, dead, to):
+        tokens = outputs[:1] if node.is_merge else outputs  # a learner's Merge gives no index
+        self.sent = _as_learners(tokens), _numbers(to.tag)
+
+
+def kits_rule(op, tokens, tag):
+    return Bench(op, tokens, tag).sent
+
+
+def _as_learners(tokens):
+    return [DEAD if type(token) is Dead else token for token in tokens if token is not None]
+
+
+def _numbers(tag):
+    return tuple(number for _, number in tag)
+
+
+# What a verdict says of each kind of op: when it is live, and when it is dead.
+REASONS = {
+    "ordinary": (
+        "With live tokens, an op sends what it computes.",
+        "An op that gets any dead token must send a dead token on.",
+    ),
+    "Switch": (
+        "The false output comes first, and only the chosen one is live.",
+        "A Switch that gets a dead token has two dead outputs.",
+    ),
+    "Merge": (
+        "A Merge passes on its live token, whichever input it came by.",
+        "With no live token, a Merge must tell the ops after it so.",
+    ),
+    "Enter": ("An Enter passes its token on.", "An Enter passes its token on, even a dead one."),
+    "NextIteration": (
+        "A live token goes on as it is.",
+        "A dead token must stop here, or the loop would never end.",
+    ),
+    "Exit": (
+        "A live token leaves the loop as it is.",
+        'A dead token only means "not yet" here, so it must not leave the loop.',
+    ),
+}
 
 
 def _spell(tokens):
@@ -130,15 +165,15 @@ class RuleError(flow.errors.OpError):
     """A rule has failed, or has sent the wrong thing."""
 
 
-def _ask(rule, firing):
+def _ask(rule, executor, firing):
     """The tokens that `rule` sends for a firing. If they are wrong, the run stops here."""
-    op, tag = firing.op, tuple(number for _, number in firing.tag)
-    tokens = [DEAD if type(each) is Dead else each for each in firing.inputs if each is not None]
+    op, tag, tokens = firing.op, _numbers(firing.tag), _as_learners(firing.inputs)
     tokens += [DEAD if firing.dead else "done"] * len(op.control_inputs)
     try:
-        due = _due(op, tokens, tag)
-    except Exception as error:  # the op itself fails, which is no fault of the rule's
-        raise blame(error, op, firing.inputs, firing.tag) from None
+        due = kits_rule(op, tokens, tag)
+    except flow.errors.OpError:  # the op itself fails: let it say so with the run's own tag
+        Executor.rules.get(op.type, Executor.fire_ordinary)(executor, firing)
+        raise
     given = f"Your rule gets {_spell(tokens)} with the tag {tag}, and"
     try:
         returned = rule(op, list(tokens), tag)
@@ -146,13 +181,13 @@ def _ask(rule, firing):
         raise RuleError(
             f"{given} fails. {type(error).__name__}: {error}{_line_of(error)}"
         ) from None
-    if complaint := _complaint(returned, *due):
+    if complaint := _complaint(returned, *due, REASONS[_kind_of(op)][bool(firing.dead)]):
         raise RuleError(f"{given} {complaint}")
     return returned[0]
 
 
 def _fire(rule, executor, firing):
-    op, outputs = firing.op, _ask(rule, firing)
+    op, outputs = firing.op, _ask(rule, executor, firing)
     if op.type in ("Enter", "NextIteration", "Exit"):
         Executor.rules[op.type](executor, firing)  # it makes the frame or iteration for the new tag
         return
@@ -239,8 +274,7 @@ class RuleExercise(Task):
 
 def your_rules():
     """The six rules: each of the learner's that has passed, and spares for the rest."""
-    spares = dict.fromkeys(["ordinary", *PRIMITIVES], lambda *firing: _due(*firing)[:2])
-    return spares | _passed
+    return dict.fromkeys(REASONS, kits_rule) | _passed
 
 
 def step_on_your_machine(fetches, feed_dict=None):

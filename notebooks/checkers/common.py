@@ -5,6 +5,12 @@ import numpy as np
 import dataflow as flow
 
 COMPARISONS = ["Less", "LessEqual", "Greater", "GreaterEqual", "Equal", "NotEqual", "LogicalNot"]
+COMBINERS = [
+    "Sum", "Mean", "Prod", "Max", "Min", "All", "Any", "Cumsum", "Cumprod", "ArgMax", "ArgMin",
+    "TopKV2", "Unique", "MatMul", "BatchMatMulV2", "SegmentSum", "UnsortedSegmentSum",
+]  # fmt: skip
+# More items than anyone would write a step for. Only a loop gets through them.
+MANY = [*range(-3, 22)]
 
 
 def firings(trace, *op_types):
@@ -16,6 +22,18 @@ def divisions(trace):
     """For each live firing of `//` or `%`, its op and how many numbers it divides."""
     events = firings(trace, "FloorDiv", "FloorMod", "TruncateDiv", "TruncateMod", "RealDiv")
     return [(event.op, np.size(event.outputs[0])) for event in events]
+
+
+def one_at_a_time(trace, *also):
+    """A complaint if one op does a loop's work. `also` adds types of op that would."""
+    for event in firings(trace, *COMBINERS, *also):
+        stacked_by_hand = event.operation.inputs[0].op.type == "Pack"
+        if not stacked_by_hand and np.size(event.inputs[0]) > 1:
+            return (
+                f"the `{event.operation.type}` op works on many items all at once. "
+                "Let the loop do that work, on one item in each iteration."
+            )
+    return None
 
 
 def other_than(trace, *op_types):

@@ -3,6 +3,7 @@
 import numpy as np
 
 import dataflow as flow
+from checkers.common import MANY, one_at_a_time
 
 
 def with_slope(answer, x):
@@ -33,10 +34,11 @@ def some_positive(dice):
 
 average = flow.Exercise(
     "the mean of the positive items",
-    cases=[[2.0, 4.0], [3.0, -1.0, 5.0], [-2.0, 6.0, 0.0, 1.0, 2.0]],
+    cases=[[2.0, 4.0], [3.0, -1.0, 5.0], [-2.0, 6.0, 0.0, 1.0, 2.0], [*map(float, MANY)]],
     draw=some_positive,
     expect=lambda items: np.mean([item for item in items if item > 0]),
     uses=["while_loop"],
+    require=one_at_a_time,
     hints=[
         "Go to the end, and click the ops `total` and `count`. Which has the wrong values?",
         "What does the count become when an item is positive?",

@@ -3,7 +3,7 @@
 import itertools
 
 import dataflow as flow
-from checkers.common import divisions
+from checkers.common import MANY, divisions, one_at_a_time
 
 
 def stops_when_found(trace):
@@ -28,10 +28,11 @@ first_factor = flow.Exercise(
 
 running_totals = flow.Exercise(
     "running totals, up to a limit",
-    cases=[([3, 1, 4, 1, 5], 8), ([1, 2], 50), ([2, 9, -8, 1], 5), ([9, 1], 5)],
+    cases=[([3, 1, 4, 1, 5], 8), ([1, 2], 50), ([2, 9, -8, 1], 5), ([9, 1], 5), (MANY, 210)],
     draw=lambda dice: (dice.several(lambda: dice.integer(-4, 9), 1, 6), dice.integer(0, 20)),
     expect=lambda xs, limit: [*itertools.takewhile(limit.__ge__, itertools.accumulate(xs))],
     uses=["while_loop"],
+    require=one_at_a_time,
     hints=[
         "Start with `flow.TensorArray(flow.int32, 0, dynamic_size=True, element_shape=[])`.",
         "A write gives a new array: `totals = totals.write(totals.size(), total)`.",

@@ -3,7 +3,7 @@
 import numpy as np
 
 import dataflow as flow
-from checkers.common import firings
+from checkers.common import MANY, firings, one_at_a_time
 
 
 def with_slope(answer, values, weights):
@@ -42,12 +42,12 @@ def stops_at_once(trace):
         return f"the loop goes round {rounds} times, and it could stop after {enough}."
     if rounds < enough - 1:
         return "no loop looks at the items one at a time."
-    return None
+    return one_at_a_time(trace, "Where")
 
 
 first_over = flow.Exercise(
     "stop on a signal",
-    cases=[([1, 5, 2, 9], 4), ([7, 8], 0), ([1, 2, 3], 10), ([4, 4, 6], 4)],
+    cases=[([1, 5, 2, 9], 4), ([7, 8], 0), ([1, 2, 3], 10), ([4, 4, 6], 4), (MANY, 20)],
     draw=lambda dice: (dice.several(lambda: dice.integer(-9, 9), 1, 6), dice.integer(-9, 9)),
     expect=lambda items, limit: next((i for i, item in enumerate(items) if item > limit), -1),
     require=stops_at_once,

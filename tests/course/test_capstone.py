@@ -7,6 +7,7 @@ import pytest
 
 import dataflow as flow
 from checkers import capstone
+from dataflow.engine.executor import Executor
 
 
 @pytest.fixture(autouse=True)
@@ -56,3 +57,9 @@ def test_an_op_that_fails_is_not_blamed_on_a_rule():
 def test_a_rule_may_use_another_copy_of_the_checkers_as_it_does_when_it_is_marked():
     dead = runpy.run_path(capstone.__file__)["DEAD"]
     assert capstone.exit_rule.check(lambda op, xs, tag: ([] if xs[0] is dead else xs, tag[:-1]))
+
+
+def test_a_rule_is_judged_by_what_the_engine_does(monkeypatch):
+    monkeypatch.setitem(Executor.rules, "Exit", Executor.rules["NextIteration"])
+    exit_op = flow.while_loop(lambda i: i < 2, lambda i: i + 1, [0]).op
+    assert capstone.your_rules()["Exit"](exit_op, [5], (1, 2)) == ([5], (1, 3))

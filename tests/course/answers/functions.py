@@ -57,3 +57,23 @@ def skips_and_goes_on(xs, limit):
 @right(running_totals)
 def with_a_growing_tensor(xs, limit):
     return collecting(flow.greater, lambda *_: False)(xs, limit)
+
+
+@wrong(running_totals, "`Cumsum` op")
+@flow.function
+def only_counts_in_its_loop(xs, limit):
+    totals, count = flow.cumsum(xs), 0
+    for total in totals:
+        if total > limit:
+            break
+        count += 1
+    return totals[:count]
+
+
+@wrong(running_totals, "all at once")
+@flow.function
+def has_a_loop_for_show(xs, limit):
+    for _ in xs:
+        limit += 0
+    totals = flow.cumsum(xs)
+    return totals[: flow.reduce_sum(flow.cumprod(flow.to_int32(totals <= limit)))]

@@ -27,7 +27,7 @@ def keeps_the_first_but_goes_on(items, limit):
     return flow.while_loop(lambda i, _: i < flow.size(items), look, [0, -1])[1]
 
 
-@wrong(first_over, "no loop")
+@wrong(first_over, "all at once")
 def all_at_once(items, limit):
     over = items > limit
     return flow.where(flow.reduce_any(over), flow.to_int32(flow.argmax(flow.to_int32(over))), -1)
@@ -42,3 +42,17 @@ def looks_in_the_condition(items, limit):
 
     stop = flow.while_loop(goes_on, lambda i: i + 1, [0])
     return flow.where(stop < size, stop, -1)
+
+
+@wrong(first_over, "all at once")
+def counts_up_to_the_answer_for_show(items, limit):
+    found = all_at_once(items, limit)
+    end = flow.where(found < 0, flow.size(items), found)
+    return flow.where(found < 0, -1, flow.while_loop(lambda i: i < end, lambda i: i + 1, [0]))
+
+
+@right(first_over)
+def compares_first_and_searches_in_the_loop(items, limit):
+    over = flow.concat([items > limit, [True]], 0)
+    stop = flow.while_loop(lambda i: ~over[i], lambda i: i + 1, [0])
+    return flow.where(stop < flow.size(items), stop, -1)
