@@ -147,11 +147,14 @@ def test_a_stepper_opens_with_the_unit_that_it_was_given(saved):
     expect(page.get_by_label("Step by")).to_have_value("iteration")
 
 
-@chromium_only
 def test_a_double_click_unfolds_a_box_though_its_first_click_opens_the_panel(saved):
     flow.assign_add(flow.Variable(0, name="count"), 1)
     page = saved(flow.show())
-    page.locator(".df-node.df-variable").dblclick()
+    box = page.locator(".df-node.df-variable").bounding_box()
+    page.mouse.click(*(spot := (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)))
+    # A mouse's second click has `detail` 2. Playwright's `dblclick` gives Firefox two first clicks.
+    second = "new MouseEvent('click', {detail: 2, bubbles: true})"
+    page.evaluate(f"document.elementFromPoint{spot}.dispatchEvent({second})")
     expect(page.locator(".df-heading")).to_contain_text("count")
 
 
