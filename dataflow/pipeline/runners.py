@@ -54,11 +54,6 @@ class QueueRunner:
         self.exceptions_raised: list[Exception] = []  # by threads that have no coordinator
         adviser_of(self.queue_op).runners.append(self)
 
-    @property
-    def op(self) -> Operation:
-        """The op that closes the queue, which the runner made last."""
-        return self.queue_op.graph.as_operation(self.cancel_op)
-
     def create_threads(
         self,
         sess: Session,

@@ -88,3 +88,15 @@ def test_another_threads_ops_are_never_removed():
     with pytest.raises(KeyError):
         flow.cond(x > 0, branch, lambda: x)
     assert flow.Session().run(made) == [2]
+
+
+def test_whatever_a_failed_branch_put_in_a_collection_is_taken_out():
+    flow.add_to_collection("mine", "earlier")
+
+    def branch():
+        flow.add_to_collection("mine", {"loss": flow.constant(1.0)})
+        fail()
+
+    with pytest.raises(KeyError):
+        flow.cond(flow.placeholder(flow.bool, []), branch, branch)
+    assert flow.get_collection("mine") == ["earlier"]

@@ -1,7 +1,7 @@
 """A cond or a loop that fails while it is built leaves nothing behind.
 
 Half a loop is no valid graph, and in a notebook the graph lives on after the error. Success costs
-nothing. Only after a failure are the graph's records searched for whatever refers to the new ops.
+little. Only after a failure are the graph's records searched for whatever refers to the new ops.
 """
 
 import itertools
@@ -16,8 +16,9 @@ from dataflow.engine.support.operations import senders
 
 @block
 def all_or_nothing(graph: Graph) -> Steps[None]:
-    """If the `with` block raises, take the ops that it added out of the graph again."""
+    """If the `with` block raises, take what it added out of the graph and its collections."""
     ops, names, rewirings = len(graph.ops), len(graph.name_counts), len(graph.rewirings)
+    collected = {key: len(graph.get_collection_ref(key)) for key in graph.get_all_collection_keys()}
     if (yield) is None:
         return
     with graph.lock:
@@ -29,6 +30,8 @@ def all_or_nothing(graph: Graph) -> Steps[None]:
             return
         del graph.ops[ops:]
         graph.rewirings[rewirings:] = rewired
+        for key in graph.get_all_collection_keys():
+            del graph.get_collection_ref(key)[collected.get(key, 0) :]
         counts = graph.name_counts
         while len(counts) > names:  # once "add_3" is free, the next "add" must try 3 again
             name, _, number = counts.popitem()[0].rpartition("_")
@@ -50,8 +53,7 @@ def _forget(graph: Graph, gone: set[Operation]) -> None:
         graph.by_name.pop(op.name, None)
         for tensor in op.inputs:
             tensor.op.users.pop(op, None)
-    collections = map(graph.get_collection_ref, graph.get_all_collection_keys())
-    owners: list[Any] = [graph.labels, graph.unfeedable, *collections, *contexts, *conds]
+    owners: list[Any] = [graph.labels, graph.unfeedable, *contexts, *conds]
     for owner in (*owners, *graph.extensions.values()):
         for record in (owner, *getattr(owner, "__dict__", {}).values()):
             _sweep(record, gone)
