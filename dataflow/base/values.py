@@ -44,6 +44,8 @@ def _first_item(data: Any) -> Any:
 
 def _strings(data: Any) -> Array:
     items = np.array(data, dtype=object)
+    if set(map(type, items.flat)) <= {bytes}:  # such as records, which need no converting
+        return items
     return np.array([as_bytes(item) for item in items.flat], dtype=object).reshape(items.shape)
 
 

@@ -192,8 +192,13 @@ def _flush_writer(path: str) -> None:
             writer.flush()
 
 
-def _fill_record(stream: Stream, data: bytes, length: int) -> bytes:
+def _fill_record(stream: Stream, data: bytes) -> bytes:
     """Extend `data`, which starts at a record's header, to hold that whole record."""
+    if len(data) < HEADER.size:
+        raise Cut("the file ends inside its header")
+    length, _ = HEADER.unpack_from(data)
+    if not data.startswith(_header(length)):
+        raise Damaged("its length does not match its checksum")
     size = length + FRAMING
     cut = f"it declares {length:,} bytes, but the file ends before them"
     if size > 16 * CHUNK and not stream.holds(min(size, MAX_RECORD_BYTES) - len(data)):
@@ -206,6 +211,28 @@ def _fill_record(stream: Stream, data: bytes, length: int) -> bytes:
     return data
 
 
+def _good_records(data: bytes, offset: int) -> tuple[list[tuple[int, bytes]], int]:
+    """The whole, sound records that `data` starts with, and how many bytes they take up."""
+    from google_crc32c import value as crc32c
+
+    records, at, size = [], 0, len(data)
+    header, length = _header(0), 0  # the last one that was checked
+    while at + FRAMING <= size:
+        if not data.startswith(header, at):  # records often have the same length
+            header = data[at : at + 12]
+            length, expected = HEADER.unpack(header)
+            if mask(crc32c(header[:8])) != expected:
+                break
+        if (end := at + 12 + length) + 4 > size:
+            break
+        record = data[at + 12 : end]
+        if mask(crc32c(record)) != FOOTER.unpack_from(data, end)[0]:
+            break
+        records.append((offset + at, record))
+        at = end + 4
+    return records, at
+
+
 def read_records(
     path: PathLike, options: Options = None, offset: int = 0
 ) -> Generator[tuple[int, bytes], None, None]:
@@ -216,38 +243,29 @@ def read_records(
     (in a compressed file, that inflates all that comes before). A cut or corrupt file raises
     `DataLossError` after its good records.
     """
-    from google_crc32c import value as crc32c
+    for chunk in read_chunks(path, options, offset):
+        yield from chunk
 
+
+def read_chunks(
+    path: PathLike, options: Options, offset: int
+) -> Generator[list[tuple[int, bytes]], None, None]:
+    """What `read_records` yields, as a list for each read of the file. A tight loop is faster."""
     path, compression = as_path(path), TFRecordOptions.get_compression_type_string(options)
     _flush_writer(path)
-    read_header, read_footer = HEADER.unpack_from, FOOTER.unpack_from
-    data, at = b"", 0  # a chunk of the stream, and the place in it of the record at `offset`
-    header, length = _header(0), 0  # the last one that was checked
+    data, size = b"", 0  # a chunk of the stream, and how much of it has been given out
     try:
         with open(path, "rb") as file:
             stream = open_stream(file, compression)
             if offset:
                 stream.skip(offset)
-            while True:
-                if len(data) - at < 12:
-                    data, at = fill(stream, data[at:], 12), 0
-                    if not data:
-                        return
-                    if len(data) < 12:
-                        raise Cut("the file ends inside its header")
-                if not data.startswith(header, at):  # records often have the same length
-                    header = data[at : at + 12]
-                    length, expected = read_header(header)
-                    if mask(crc32c(header[:8])) != expected:
-                        raise Damaged("its length does not match its checksum")
-                if len(data) - at < length + FRAMING:
-                    data, at = _fill_record(stream, data[at:], length), 0
-                end = at + 12 + length
-                record = data[at + 12 : end]
-                if mask(crc32c(record)) != read_footer(data, end)[0]:
+            while data := fill(stream, data[size:], HEADER.size):
+                data = _fill_record(stream, data)
+                records, size = _good_records(data, offset)
+                if not records:
                     raise Damaged("its bytes do not match their checksum")
-                yield offset, record
-                offset, at = offset + length + FRAMING, end + 4
+                yield records
+                offset += size
     except Damaged as damage:
         raise _data_loss(path, compression, offset, damage) from None
     except OSError as error:

@@ -4,6 +4,7 @@ A message that contradicts itself raises `InvalidArgumentError`, a dtype that we
 `UnimplementedError`, and a value past `MAX_TENSOR_BYTES` `ResourceExhaustedError`.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -42,6 +43,7 @@ _ELEMENT_FIELDS = {
 }
 
 
+@functools.cache
 def dtype_from_enum(number: int) -> DType:
     """The dtype for a `DataType` number. A reference type gives the type that it refers to."""
     for dtype in dtypes.DTYPES.values():
@@ -96,16 +98,21 @@ def make_tensor_proto(values: Value, dtype: Any = None) -> Message:
            [3, 4]], dtype=int8)
     """
     array, dtype = as_array(values if dtype is None else to_value(values, dtypes.as_dtype(dtype)))
-    _check_size(array.shape, dtype)
-    proto = messages.TensorProto(
-        dtype=dtype.as_datatype_enum, tensor_shape=shape_to_proto(array.shape)
-    )
+    proto = messages.TensorProto.FromString(_outline(dtype, array.shape))
     if dtype is dtypes.string or array.size == 1:  # a lone number stays legible in a text file
         elements = array.view("<u2") if dtype is dtypes.float16 else array
         _elements(proto, dtype).extend(elements.ravel().tolist())
     else:
         proto.tensor_content = array.tobytes()
     return proto
+
+
+@functools.lru_cache(maxsize=1024)  # a pipeline of sparse tensors asks three times for each record
+def _outline(dtype: DType, shape: tuple[int, ...]) -> bytes:
+    """A serialized `TensorProto` that lacks only its elements."""
+    _check_size(shape, dtype)
+    proto = messages.TensorProto(dtype=dtype.as_datatype_enum, tensor_shape=shape_to_proto(shape))
+    return bytes(proto.SerializeToString())
 
 
 def _elements(proto: Message, dtype: DType) -> Any:

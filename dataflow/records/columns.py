@@ -4,7 +4,6 @@ Every parsing op comes down to these functions. Their errors name the key, what 
 was asked.
 """
 
-import functools
 import itertools
 import math
 import textwrap
@@ -20,9 +19,13 @@ from dataflow.base.shapes import TensorShape
 from dataflow.base.values import Array, Value
 from dataflow.formats import messages
 from dataflow.formats.messages import Message
+from dataflow.formats.varints import varints
+from dataflow.records.prepared import scalar_maker
 
 KINDS = {"float_list": dtypes.float32, "int64_list": dtypes.int64, "bytes_list": dtypes.string}
 _SHORT = 80  # below this many numbers, iterating beats protobuf's own conversion to an array
+_FEW_FLOATS = 2000  # and below this many floats, so does reading them from the list's bytes
+_FLOAT = np.dtype("<f4")
 
 Features: TypeAlias = Any  # a message's map from keys to features, or to lists of them
 Values: TypeAlias = Sequence[Any]  # the numbers or strings of one feature
@@ -56,8 +59,10 @@ class Column:
         self.padded = dims[:1] == (None,)  # any number of rows, each of `self.shape`
         self.shape: tuple[int, ...] = dims[self.padded :]
         self.size = math.prod(self.shape)
-        strings = dtype is dtypes.string
-        self.scalar = functools.partial(np.array, dtype=object) if strings else dtype.numpy.type
+        self.scalar = scalar_maker(dtype)
+        # Protobuf writes a list of floats as this prefix, and then just the bytes that NumPy holds.
+        few_floats = dtype is dtypes.float32 and self.shape and self.size < _FEW_FLOATS
+        self.prefix = b"\n" + varints(4 * self.size) if few_floats else b""
 
     def values(self, feature: Message | None) -> Values | None:
         """The list inside a feature, or None if there is none."""
@@ -99,12 +104,12 @@ class Column:
         if self.padded:
             whole = self._whole_rows(self.values(feature) or ())
             return self.array(whole).reshape(self._rows(whole), *self.shape)
-        held = feature and getattr(feature, self.kind)  # empty if it has the wrong kind
+        held: Any = getattr(feature, self.kind, None)  # empty if it has the wrong kind
+        if held and self.prefix and (data := held.SerializeToString()).startswith(self.prefix):
+            return np.ndarray(self.shape, _FLOAT, data[len(self.prefix) :])
         if not (held and len(values := held.value) == self.size > 0):
             values = self._exactly(self.values(feature), features, default)
-        if self.shape:
-            return self.array(values).reshape(self.shape)
-        return self.scalar(values[0])
+        return self.array(values).reshape(self.shape) if self.shape else self.scalar(values[0])
 
     def sparse(self, features: Features) -> Sparse:
         """The indices, values and shape of a sparse column."""

@@ -16,7 +16,7 @@ from dataflow.base.values import Array, Value, as_bytes
 from dataflow.engine.op_table import define_op
 from dataflow.engine.operation import Operation
 from dataflow.engine.tensor import Tensor
-from dataflow.records.prepared import once_for_each_op
+from dataflow.records.prepared import once_for_each_op, scalar_maker
 
 _CONVERTERS: dict[DType, Callable[[bytes], Any]] = {
     dtypes.float32: float,
@@ -45,10 +45,7 @@ class Table:
         self.op = op
         self.types: list[DType] = op.attrs["OUT_TYPE"]
         self.converters = [_CONVERTERS[dtype] for dtype in self.types]
-        self.makers = [
-            functools.partial(np.array, dtype=object) if t is dtypes.string else t.as_numpy_dtype
-            for t in self.types
-        ]
+        self.makers = list(map(scalar_maker, self.types))
         self.separator = as_bytes(op.attrs["field_delim"])
         self.missing = {b"", as_bytes(op.attrs["na_value"])}
         self.selected: list[int] = op.attrs["select_cols"]

@@ -6,7 +6,6 @@ shapes, then the dense columns.
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -37,13 +36,21 @@ def _by_part(columns: Sequence[Sparse], single: bool = False) -> list[Value]:
     return [part for parts in zip(*columns, strict=True) for part in parts]
 
 
+def _read_one(
+    features: Features, sparse: list[Column], dense: list[Column], defaults: Any
+) -> list[Value]:
+    results = _by_part([column.sparse(features) for column in sparse]) if sparse else []
+    for index, column in enumerate(dense):
+        results.append(column.dense(features, defaults[index]))
+    return results
+
+
 def _read(
     batch: list[Features], sparse: list[Column], dense: list[Column], defaults: Any, single: bool
 ) -> list[Value]:
-    pairs = zip(dense, defaults, strict=True)
     if single:
-        parts = _by_part([column.sparse(batch[0]) for column in sparse]) if sparse else []
-        return parts + [column.dense(batch[0], default) for column, default in pairs]
+        return _read_one(batch[0], sparse, dense, defaults)
+    pairs = zip(dense, defaults, strict=True)
     found = [column.sparse_batch(batch) for column in sparse]
     return _by_part(found) + [column.dense_batch(batch, default) for column, default in pairs]
 
@@ -153,9 +160,7 @@ def parse_single(serialized: Value, *defaults: Value, op: Operation) -> list[Val
         raise InvalidArgumentError(cause, fix="use flow.parse_example for a batch of records.")
     features = parse_message(messages.Example, serialized.item()).features.feature
     sparse, dense = _single_columns(op)
-    if not sparse:  # the usual case, at less cost
-        return [*map(Column.dense, dense, itertools.repeat(features), defaults)]
-    return _read([features], sparse, dense, defaults, single=True)
+    return _read_one(features, sparse, dense, defaults)
 
 
 @once_for_each_op

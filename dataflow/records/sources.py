@@ -14,7 +14,7 @@ from typing import TypeAlias
 from dataflow.base.errors import DataLossError, InvalidArgumentError, ResourceExhaustedError
 from dataflow.base.file_kinds import LFS_POINTER, note_origin
 from dataflow.formats.files import as_path, file_errors, identify_file, read_file
-from dataflow.formats.records import FRAMING, MAX_RECORD_BYTES, TFRecordOptions, read_records
+from dataflow.formats.records import FRAMING, MAX_RECORD_BYTES, TFRecordOptions, read_chunks
 from dataflow.formats.streams import CHUNK, Damaged, fill, open_stream
 
 Source: TypeAlias = Generator[tuple[bytes, bytes, int], None, None]
@@ -24,8 +24,8 @@ MAX_LINE_BYTES = 1 << 26
 
 def tf_records(name: bytes, bookmark: int, *, compression_type: str = "") -> Source:
     """A reader of TFRecord files. A key is the file's name and the record's offset."""
-    for offset, record in read_records(name, compression_type, bookmark):
-        yield b"%b:%d" % (name, offset), record, offset + len(record) + FRAMING
+    for chunk in read_chunks(name, compression_type, bookmark):
+        yield from [(b"%b:%d" % (name, at), data, at + len(data) + FRAMING) for at, data in chunk]
 
 
 def text_lines(name: bytes, bookmark: int, *, skip_header_lines: int = 0) -> Source:

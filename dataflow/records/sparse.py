@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -209,7 +210,8 @@ def _serialize_many(indices: Value, values: Value, shape: Value) -> Value:
 )
 def _deserialize_many(serialized: Value, *, dtype: DType) -> Sequence[Array]:
     """Stacks serialized sparse tensors into one, whose other axes fit the largest."""
-    indices, values, shapes = ([read_tensor(part) for part in column] for column in serialized.T)
+    read = functools.cache(read_tensor)  # rows of one length have the same indices and shape
+    indices, values, shapes = ([read(part) for part in column] for column in serialized.T)
     if any(part.dtype != dtype.numpy for part in values):
         raise InvalidArgumentError(f"The serialized sparse tensors do not all hold {dtype}.")
     rows = np.repeat(np.arange(len(values)), [len(part) for part in values])

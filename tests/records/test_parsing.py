@@ -236,3 +236,25 @@ def test_a_loops_invariant_for_a_sparse_tensor_gives_its_rank():
 
     assert run(loop(1)).values.tolist() == run(loop(None)).values.tolist() == [1.0]
     assert_fails(ValueError, lambda: loop(3), "invariant")
+
+
+@pytest.mark.parametrize(
+    ("floats", "fits"),
+    [
+        ("0a08 0000803f 00000040", True),  # packed, as usual
+        ("0d0000803f 0d00000040", True),  # one by one
+        ("1001 0a04 0000803f 0a04 00000040 1002", True),  # in two runs, among unknown fields
+        ("0a04 0000803f 1001 1002", False),  # as many bytes as two floats would take
+        ("0a0c 0000803f 00000040 00000040", False),
+    ],
+)
+def test_one_record_gives_its_floats_however_they_are_encoded(floats, fits):
+    record = flow.train.Example()
+    record.features.feature["x"].float_list.MergeFromString(bytes.fromhex(floats))
+    spec = {"x": flow.FixedLenFeature([2, 1], flow.float32)}
+    parsed = flow.parse_single_example(record.SerializeToString(), spec)["x"]
+    if fits:
+        assert flow.Session().run(parsed).tolist() == [[1], [2]]
+    else:
+        with pytest.raises(flow.errors.InvalidArgumentError, match="asks for 2"):
+            flow.Session().run(parsed)

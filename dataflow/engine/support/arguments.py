@@ -144,36 +144,36 @@ def conforming(kernel: Callable[..., Any], op: Operation) -> Callable[..., Any]:
     A user's kernel also gets read-only inputs, and its results are checked.
     """
     if not op.definition.builtin:
-        return _conforming(_of_the_user(kernel), op, _checked)
-    if op.definition.blocks or all(tensor.dtype is not dtypes.string for tensor in op.outputs):
+        return _of_the_user(kernel, op)
+    strings = [tensor.value_index for tensor in op.outputs if tensor.dtype is dtypes.string]
+    if op.definition.blocks or not strings:
         return kernel
-    return _conforming(kernel, op, _wrap_string)
 
-
-def _of_the_user(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    @interrupts.lets_through
-    def guarded(*inputs: Any, **keywords: Any) -> Any:
-        return kernel(*map(_read_only, inputs), **keywords)
-
-    return guarded
-
-
-def _conforming(
-    kernel: Callable[..., Any], op: Operation, conform: Callable[[Any, Tensor], Any]
-) -> Callable[..., Any]:
     def conformed(*inputs: Any, **keywords: Any) -> Any:
-        result = kernel(*inputs, **keywords)
-        if isinstance(result, Wait) or not op.outputs:
-            return result
         if op.definition.single_output:
-            return conform(result, op.outputs[0])
-        return [conform(*pair) for pair in zip(result, op.outputs, strict=True)]
+            return np.asarray(kernel(*inputs, **keywords), object)
+        results = [*kernel(*inputs, **keywords)]
+        for index in strings:
+            results[index] = np.asarray(results[index], object)
+        return results
 
     return conformed
 
 
-def _wrap_string(value: Any, tensor: Tensor) -> Any:
-    return np.asarray(value, dtype=object) if tensor.dtype is dtypes.string else value
+def _of_the_user(kernel: Callable[..., Any], op: Operation) -> Callable[..., Any]:
+    @interrupts.lets_through
+    def guarded(*inputs: Any, **keywords: Any) -> Any:
+        return kernel(*map(_read_only, inputs), **keywords)
+
+    def checked(*inputs: Any, **keywords: Any) -> Any:
+        result = guarded(*inputs, **keywords)
+        if isinstance(result, Wait) or not op.outputs:
+            return result
+        if op.definition.single_output:
+            return _checked(result, op.outputs[0])
+        return [_checked(*pair) for pair in zip(result, op.outputs, strict=True)]
+
+    return checked
 
 
 def _read_only(value: Any) -> Any:
