@@ -1,7 +1,8 @@
 """The ops that read and change a variable, through its handle.
 
 Values never change: an assignment points the variable's cell at a new value, and a read that
-fired earlier keeps the old one. A scatter reuses the old array only if nothing else can see it.
+fired earlier keeps the old one. A scatter or a training step reuses the old array, but only if
+nothing else can see it.
 """
 
 from __future__ import annotations
@@ -41,7 +42,7 @@ class VariableState(Resource):
     def read(self) -> Value:
         value = self.value
         if value is None:
-            with self.lock:  # perhaps it is only out for an `edit`
+            with self.lock:  # perhaps it is only out, after a `take`
                 if (value := self.value) is None:
                     raise self._uninitialized()
         return value
@@ -52,17 +53,34 @@ class VariableState(Resource):
             self.value = new = change(self.read(), operand)
         return new
 
+    def take(self) -> Value:
+        """The value, to be changed in place. Other threads wait until `put` brings it back.
+
+        It is a copy if a token, a view or a trace shares the array.
+        """
+        self.lock.acquire()
+        held = [self.value]
+        try:
+            if held[0] is None:
+                raise self._uninitialized()
+            self.value = None  # so that no reader can come by it now
+            return _unshared(held)
+        except BaseException:
+            self.put(held[0])
+            raise
+
+    def put(self, value: Value) -> None:
+        self.value = value
+        self.lock.release()
+
     def edit(self, change: Callable[[Value], None]) -> Value:
-        """Change the array in place, after copying it if a token, a view or a trace shares it."""
-        with self.lock:
-            held = [self.read()]
-            try:
-                self.value = None  # so that no reader can come by it now
-                held[0] = _unshared(held)
-                change(held[0])
-            finally:
-                self.value = held[0]
-            return held[0]
+        """Change the array in place, and give it."""
+        value = self.take()
+        try:
+            change(value)
+        finally:
+            self.put(value)
+        return value
 
     def write(self, value: Value) -> None:
         with self.lock:
@@ -112,8 +130,11 @@ class _FedCell(VariableState):
     def update(self, change: Callable[[Value, Value], Value], operand: Value) -> Value:
         return self.real.update(change, operand)
 
-    def edit(self, change: Callable[[Value], None]) -> Value:
-        return self.real.edit(change)
+    def take(self) -> Value:
+        return self.real.take()
+
+    def put(self, value: Value) -> None:
+        self.real.put(value)
 
     def write(self, value: Value) -> None:
         self.real.write(value)

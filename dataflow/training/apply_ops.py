@@ -1,7 +1,8 @@
 """The ops that take one training step on one variable, and give its new value.
 
-Each reads, computes and writes as one step. A variable's old value may still be in use, so it is
-never changed; but `+=` and `*=` on a fresh result save making another large array.
+Each reads, computes and writes as one step. A slot is a variable in which an optimizer keeps a
+running figure, such as an average gradient. Slots are changed in place. That, and `+=` and `*=` on
+a fresh result, save making another large array.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,8 +17,8 @@ from dataflow.engine.operation import Operation
 from dataflow.state.variable_ops import VariableState, variable_shape
 
 Rule: TypeAlias = Callable[..., Sequence[Value]]
-_BLOCK = 1 << 15  # elements
-_FITS_IN_CACHE = 1 << 20  # elements; below this, copying blocks costs more than it saves
+_BLOCK = 1 << 16  # elements
+_FITS_IN_CACHE = 1 << 20  # elements; below this, blocks cost more than they save
 
 
 def _shape(op: Operation) -> Any:
@@ -62,18 +63,15 @@ def _moved(old: Value, change: Value) -> Value:
     return change
 
 
-def _in_blocks(rule: Rule, old: Value, inputs: list[Value]) -> Sequence[Value]:
-    """The new variable and slots, a block at a time, so that the many passes stay in the cache."""
-    results = [np.empty(old.shape, old.dtype) for _ in inputs]
-    flat_old, *flat = (value.reshape(-1) for value in (old, *inputs))
-    new, *new_slots = (result.reshape(-1) for result in results)
+def _in_blocks(rule: Rule, old: Value, inputs: Sequence[Value]) -> Value:
+    """The new variable, a block at a time, so that the many passes stay in the cache."""
+    result = np.empty(old.shape, old.dtype)
+    new, old, *flat = (value.reshape(-1) for value in (result, old, *inputs))
     for start in range(0, old.size, _BLOCK):
         block = slice(start, start + _BLOCK)
-        change, *slots = rule(*[value[block] for value in flat])
-        np.add(change, flat_old[block], new[block])
-        for result, slot in zip(new_slots, slots, strict=True):
-            result[block] = slot
-    return results
+        change, *_ = rule(*[value[block] for value in flat])
+        np.add(change, old[block], new[block])
+    return result
 
 
 def _step(
@@ -83,45 +81,47 @@ def _step(
     grad: Value,
     rule: Rule,
 ) -> Value:
-    """Update under the variable's lock. `rule(grad, *slots)` gives the change and new slots."""
+    """Update under the variable's lock. `rule(grad, *slots)` gives the change and the slots."""
     _check_scalars(settings)
-    if var in slots:
-        raise InvalidArgumentError("A variable cannot be its own slot.", fix="make another.")
+    if len({var, *slots}) <= len(slots):
+        cause = "A variable cannot be its own slot, nor serve as two slots."
+        raise InvalidArgumentError(cause, fix="make another.")
 
     def change(old: Value, grad: Value) -> Value:
-        inputs, shape, dtype = [grad], old.shape, old.dtype
-        for slot in slots:
-            inputs.append(slot.read())
-        for value in inputs:
-            if value.shape != shape or value.dtype != dtype:
-                raise _misfit(old, value)
-        if old.size > _FITS_IN_CACHE:
-            new, *kept = _in_blocks(rule, old, inputs)
-        else:
-            new, *kept = rule(*inputs)
+        held, shape, dtype = [], old.shape, old.dtype
+        try:
+            for slot in slots:
+                held.append(slot.take())
+            for value in (grad, *held):
+                if value.shape != shape or value.dtype != dtype:
+                    raise _misfit(old, value)
+            if old.size > _FITS_IN_CACHE:
+                return _in_blocks(rule, old, [grad, *held])
+            new, *held = rule(grad, *held)  # the same arrays, unless they are scalars
             new += old
-        for index, slot in enumerate(slots):
-            slot.write(kept[index])
-        return new
+            return new
+        finally:
+            for index, value in enumerate(held):
+                slots[index].put(value)
 
     return var.update(change, grad)
 
 
 def _toward(average: Value, value: Value, keep: Value) -> Value:
-    """A moving average after one more value."""
-    moved = value - average
-    moved *= 1 - keep
-    moved += average
-    return moved
+    """Move a moving average, in place, for one more value."""
+    move = value - average
+    move *= 1 - keep
+    average += move
+    return average
 
 
 def _toward_square(average: Value, value: Value, keep: Value) -> Value:
-    """`_toward` the square of a value, in one array and not two."""
-    moved = np.square(value)
-    moved -= average
-    moved *= 1 - keep
-    moved += average
-    return moved
+    """`_toward` the square of a value, with one spare array and not two."""
+    move = np.square(value)
+    move -= average
+    move *= 1 - keep
+    average += move
+    return average
 
 
 @_define("GradientDescent", "var", "alpha delta")
@@ -144,7 +144,7 @@ def with_momentum(
     """Moves a variable against a decaying sum of its gradients."""
 
     def rule(grad: Value, velocity: Value) -> Sequence[Value]:
-        velocity = velocity * momentum
+        velocity *= momentum
         velocity += grad
         return (grad + velocity * momentum if use_nesterov else velocity) * -lr, velocity
 
@@ -158,7 +158,8 @@ def adagrad(
     """Moves a variable by its gradient over the root of the sum of all its squared gradients."""
 
     def rule(grad: Value, squares: Value) -> Sequence[Value]:
-        squares = grad * grad + squares if update_slots else squares
+        if update_slots:
+            squares += grad * grad
         change = grad * -lr
         change /= np.sqrt(squares)
         return change, squares
@@ -186,8 +187,9 @@ def _rms_velocity(velocity: Value, spread: Value, settings: Sequence[Value], gra
     lr, _, momentum, epsilon = settings
     push = grad * lr
     push /= np.sqrt(spread + epsilon)
-    push += velocity * momentum
-    return push
+    velocity *= momentum
+    velocity += push
+    return velocity
 
 
 @_define("RMSProp", "var ms mom", "lr rho momentum epsilon grad")
@@ -234,10 +236,11 @@ def adam(
         mean, square = _toward(mean, grad, beta1), _toward_square(square, grad, beta2)
         # Both averages start at zero, and this rate makes up for that.
         rate = lr * np.sqrt(1 - beta2_power) / (1 - beta1_power)
-        change = (_toward(mean, grad, beta1) if use_nesterov else mean) * -rate
+        ahead = _toward(mean.copy(), grad, beta1) if use_nesterov else mean
         spread = np.sqrt(square)
         spread += epsilon
-        change /= spread
+        change = np.divide(ahead, spread, spread if spread.ndim else None)
+        change *= -rate
         return change, mean, square
 
     return _step(var, (m, v), settings, grad, rule)

@@ -26,14 +26,14 @@ class _SomeRows:
         check_indices(indices, len(cell.read()))
         self.cell, self.indices = cell, indices
 
-    def read(self) -> Value:
+    def take(self) -> Value:
         return self.cell.read().take(self.indices, 0)
 
-    def write(self, rows: Value) -> None:
+    def put(self, rows: Value) -> None:
         scatter_update.kernel(self.cell, self.indices, rows)
 
     def update(self, change: Callable[[Value, Value], Value], grad: Value) -> Value:
-        self.write(change(self.read(), grad))
+        self.put(change(self.take(), grad))
         return self.cell.read()
 
 

@@ -1,10 +1,13 @@
 """When an optimizer's updates happen, what they touch, and what they refuse."""
 
+import concurrent.futures
+
 import numpy as np
 import pytest
 
 import dataflow as flow
 from dataflow.engine.executor import Executor
+from dataflow.engine.op_table import OPS
 from dataflow.engine.operation import needed_by
 from dataflow.engine.resources import Run
 from dataflow.engine.support.feeds import Request
@@ -138,3 +141,31 @@ def test_a_large_variable_takes_the_same_steps_as_its_rows_would(kind):
     for _ in range(3):
         sess.run(train)
     np.testing.assert_allclose(sess.run(whole)[::23], sess.run(rows), rtol=1e-6)
+
+
+@pytest.mark.parametrize("size", [3, 1_200_000])
+def test_a_step_changes_no_slot_value_that_something_else_still_holds(size):
+    v = flow.Variable(flow.ones([size]))
+    optimizer = flow.train.AdamOptimizer(0.1)
+    step = optimizer.minimize(flow.reduce_sum(v * v))
+    mean, copy = optimizer.get_slot(v, "m"), flow.Variable(flow.zeros([size]))
+    sess = flow.Session()
+    sess.run(flow.global_variables_initializer())
+    sess.run(step)
+    sess.run(copy.assign(mean))  # both variables now hold the very same array
+    sess.run(step)
+    np.testing.assert_allclose(sess.run(copy), 0.2, rtol=1e-5)
+    np.testing.assert_allclose(sess.run(mean), 0.9 * 0.2 + 0.1 * 1.8, rtol=1e-5)
+
+
+def test_a_step_that_fails_leaves_its_slots_whole_and_free():
+    v, velocity = flow.Variable([1.0, 2.0]), flow.Variable([3.0, 4.0])
+    grad = flow.placeholder(flow.float32, [None])
+    step = OPS["ApplyMomentum"](v.as_feed(), velocity.as_feed(), 0.1, grad, 0.5)
+    sess = flow.Session()
+    sess.run(flow.global_variables_initializer())
+    with pytest.raises(flow.errors.InvalidArgumentError, match="gradient or a slot"):
+        sess.run(step, {grad: [1, 2, 3]})
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        found = pool.submit(sess.run, velocity.assign_add([0.0, 0.0]))
+        assert found.result(30).tolist() == [3, 4]
