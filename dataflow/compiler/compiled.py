@@ -5,42 +5,29 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 from types import TracebackType
-from typing import Any
 
 import numpy as np
 
 from dataflow.base.values import Value
 from dataflow.compiler.inline import Inline
+from dataflow.compiler.invariants import share_reads, skip_invariants
 from dataflow.compiler.lowering import Lowering
 from dataflow.compiler.names import Names
 from dataflow.compiler.printing import Printer
 from dataflow.compiler.statements import Unstructured, Var
 from dataflow.compiler.tidying import tidy
+from dataflow.compiler.unrolling.finding import with_stretches
 from dataflow.engine.operation import Operation
 from dataflow.engine.plan import Plan
-from dataflow.engine.resources import Blocked, Run, Wait
 from dataflow.engine.support import run_errors
 from dataflow.engine.support.spending import spenders
+from dataflow.rewrites.passes import PASSES
 from dataflow.rewrites.rewriter import Rewriter
 
 # The C library on Linux hands a freed array's pages back to the system, and the next run pays more
 # to get them again than to compute with them. It stops that for sizes up to the largest block that
 # it has seen freed. So show it one. These pages are never touched, and cost nothing.
 np.empty(30 << 20, np.uint8)
-
-
-def finish(run: Run, op: Operation, result: Any) -> Any:
-    """The result of a kernel that may block, once it has one."""
-    while isinstance(wait := result, Wait):
-        try:
-            run.wait([Blocked(op, wait)])
-            result = wait.retry()
-        except BaseException as error:
-            run.give_up([Blocked(op, wait)])
-            if isinstance(error, Exception):
-                raise run_errors.blame(error, op, ()) from run_errors.origin(error)
-            raise
-    return result
 
 
 def _as_the_kernel_fails(op: Operation, inputs: list[Value]) -> Exception | None:
@@ -53,7 +40,7 @@ def _as_the_kernel_fails(op: Operation, inputs: list[Value]) -> Exception | None
 
 
 def _lowered(plan: Plan) -> Lowering:
-    rewriter = Rewriter(plan)
+    rewriter = Rewriter(plan, [*PASSES, share_reads])
     try:
         return Lowering(rewriter.rewritten_plan(), spenders(plan))
     except Unstructured:
@@ -66,22 +53,17 @@ def _lowered(plan: Plan) -> Lowering:
 class Compiled:
     """The source for a plan, and `function(run, *feeds)`. May raise `Unstructured`."""
 
-    def __init__(self, plan: Plan, printer_class: type[Printer] = Printer) -> None:
+    def __init__(
+        self, plan: Plan, printer_class: type[Printer] = Printer, unrolls: bool = False
+    ) -> None:
         lowered = _lowered(plan)
+        skip_invariants(lowered.body)
         tidy(lowered.body)
-        names = Names()
-        self.printer = printer = printer_class(names)
-        printer.function("graph", ["run", *map(names.of, lowered.parameters)], lowered.body)
-        preamble = [*names.preamble, "", ""] if names.preamble else []
-        self.first_line = len(preamble) + 1
-        self.source = "\n".join([*preamble, *printer.lines, ""])
-        # The module name marks its frames as ours, which keeps them out of tracebacks.
-        self.globals = names.values
-        self.globals.update(
-            __name__=f"{__name__}.graph", np=np, finish=finish, check_shape=run_errors.check_claim
-        )
-        exec(compile(self.source, "<compiled graph>", "exec"), self.globals)
-        self.function: Callable[..., Sequence[Value]] = self.globals["graph"]
+        body = with_stretches(lowered.body, lowered.parameters) if unrolls else lowered.body
+        self.printer = printer_class(Names())
+        self.function: Callable[..., Sequence[Value]]
+        self.function = self.printer.define(lowered.parameters, body)
+        self.source, self.globals = self.printer.source, self.printer.names.values
 
     def blame(self, error: Exception) -> Exception:
         """The error as the token executor would raise it, judged by where the function stopped."""
@@ -92,7 +74,9 @@ class Compiled:
             return error
         positions = place.tb_frame.f_code.co_positions()
         _, _, start, end = next(itertools.islice(positions, place.tb_lasti // 2, None))
-        call = self.printer.spans.get((place.tb_lineno - self.first_line, start or 0, end or 0))
+        call = self.printer.spans.get(
+            (place.tb_lineno - self.printer.first_line, start or 0, end or 0)
+        )
         if call is None:
             return error
         known = self.globals | place.tb_frame.f_locals

@@ -15,7 +15,17 @@ from dataflow.compiler.statements import Var
 from dataflow.compiler.tidying import has_own_name
 from dataflow.engine.operation import Operation
 
-_RESERVED = [*keyword.kwlist, "max", "min", "np", "run", "finish", "check_shape", "graph"]
+_RESERVED = [
+    *keyword.kwlist,
+    "max",
+    "min",
+    "np",
+    "run",
+    "finish",
+    "check_shape",
+    "graph",
+    "results",
+]
 _RESERVED += ["fuel", "poll", "loop"]  # in a native loop
 _SHORT = {"int32": "INT", "int32s": "INTS", "float32": "FLOAT"}
 
@@ -73,8 +83,10 @@ class Names:
 
     def of(self, var: Var) -> str:
         if var not in self._names:
-            known = var.constant is not None
-            self._names[var] = self._constant(var) if known else self.fresh(_wish(var))
+            if var.constant is not None:
+                self._names[var] = self._constant(var)
+            else:
+                self._names[var] = self.fresh("last_" * var.is_memo + _wish(var))
         return self._names[var]
 
     def _constant(self, var: Var) -> str:

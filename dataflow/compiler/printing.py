@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,22 @@ from dataflow.compiler.statements import (
     Check,
     Drop,
     Expression,
+    Forget,
     If,
     Move,
+    Once,
     Own,
     Poll,
     Return,
     Spend,
     Statement,
+    Try,
+    Var,
     While,
 )
+from dataflow.engine.operation import Operation
+from dataflow.engine.resources import Blocked, Run, Wait
+from dataflow.engine.support import run_errors
 
 # A kernel that is one of these is written as its symbol.
 _LOOSEST_FIRST: list[dict[Any, str]] = [
@@ -48,6 +55,20 @@ OPERATORS = {
 _TIGHTEST = len(_LOOSEST_FIRST) + 2
 
 
+def finish(run: Run, op: Operation, result: Any) -> Any:
+    """The result of a kernel that may block, once it has one."""
+    while isinstance(wait := result, Wait):
+        try:
+            run.wait([Blocked(op, wait)])
+            result = wait.retry()
+        except BaseException as error:
+            run.give_up([Blocked(op, wait)])
+            if isinstance(error, Exception):
+                raise run_errors.blame(error, op, ()) from run_errors.origin(error)
+            raise
+    return result
+
+
 class Printer:
     """Writes lines, and notes where each op's code is so that an error can be traced to it."""
 
@@ -57,9 +78,21 @@ class Printer:
         self.line = ""  # the one being written
         self.spans: dict[tuple[int, int, int], Call] = {}  # (line, first column, last column)
 
-    def function(self, name: str, parameters: Sequence[str], body: list[Statement]) -> None:
-        self.lines.append(f"def {name}({', '.join(parameters)}):")
+    def define(self, parameters: Sequence[Var], body: list[Statement]) -> Callable[..., Any]:
+        """Write `source`, and give the function `graph(run, *parameters)` that it defines."""
+        self.write(0, "def graph(", *self.listed(["run", *parameters]), "):")
         self.block(body, 1)
+        preamble = [*self.names.preamble, "", ""] if self.names.preamble else []
+        self.first_line = len(preamble) + 1
+        self.source = "\n".join([*preamble, *self.lines, ""])
+        scope = self.names.values
+        # The module name marks its frames as ours, which keeps them out of tracebacks.
+        scope.update(
+            __name__=f"{__name__}.graph", np=np, finish=finish, check_shape=run_errors.check_claim
+        )
+        exec(compile(self.source, "<compiled graph>", "exec"), scope)
+        function: Callable[..., Any] = scope["graph"]
+        return function
 
     def write(self, depth: int, *parts: str | Expression) -> None:
         self.line = "    " * depth
@@ -89,6 +122,17 @@ class Printer:
                 self.branch(statement, depth)
             case While():
                 self.loop(statement, depth)
+            case Once():
+                self.once(statement, depth)
+            case Try(attempt=attempt):
+                name = self.names.of_value(attempt, "unrolled")
+                given = self.listed(["run", *statement.operands])
+                self.write(depth, f"if results := {name}(", *given, "):")
+                self.write(depth + 1, "[", *targets, "] = results")
+                self.write(depth, "else:")
+                self.block(statement.blocks[0], depth + 1)
+            case Forget():
+                self.write(depth, " = ".join([*map(self.names.of, statement.targets), "None"]))
             case Own():
                 self.write(depth, *targets, " = ", *targets, ".copy()")
             case Break():
@@ -115,6 +159,13 @@ class Printer:
         if if_true and if_false:
             self.write(depth, "else:")
             self.block(if_false, depth + 1)
+
+    def once(self, once: Once, depth: int) -> None:
+        pairs = zip(once.targets, once.operands, strict=True)
+        tests: list[Any] = [part for memo, now in pairs for part in (" or ", memo, " is not ", now)]
+        self.write(depth, "if ", *tests[1:], ":")
+        self.write(depth + 1, *self.listed(once.targets), " = ", *self.listed(once.operands))
+        self.block(once.blocks[0], depth + 1)
 
     def loop(self, loop: While, depth: int) -> None:
         *before, last = loop.blocks[0]

@@ -92,6 +92,8 @@ def _cast(op: Operation, x: Value) -> Kernel | None:
 def _matmul(op: Operation, *constants: Value) -> Kernel | None:
     if any(x.shape.rank != 2 for x in op.inputs):
         return None
+    if (op.outputs[0].shape.num_elements() or 0) > 30_000:
+        return None  # `dot` would first fill the whole result with zeros
     flip_a, flip_b = op.attrs["transpose_a"], op.attrs["transpose_b"]
     # On small matrices, `dot` takes little more than half the time of `@`.
     return Inline("{0}" + ".T" * flip_a + ".dot({1}" + ".T" * flip_b + ")")

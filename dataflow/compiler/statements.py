@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from dataflow.base.values import Value
@@ -18,12 +18,13 @@ class Unstructured(Exception):
 class Var:
     """A Python variable. It stands for `tensor`, and for each mere copy of that tensor."""
 
-    __slots__ = ("constant", "stays_an_array", "tensor", "uses")
+    __slots__ = ("constant", "is_memo", "stays_an_array", "tensor", "uses")
 
     def __init__(self, tensor: Tensor, constant: Value | None = None) -> None:
         self.tensor = tensor
         self.constant = constant  # its value, if that is known now
         self.stays_an_array = False  # even if the constant is one number
+        self.is_memo = False  # whether it holds the value that the tensor had last time
         self.uses = 0
 
 
@@ -85,6 +86,35 @@ class While(Statement):
         self.blocks = ([],)
         self.variables: list[Var] = []
         self.results: list[Var] = []
+
+
+class Once(Statement):
+    """Runs its one block unless its operands are as they were last time. Its targets remember."""
+
+    def __init__(self, watched: Sequence[Var], block: list[Statement]) -> None:
+        super().__init__([Var(var.tensor) for var in watched], watched)
+        self.blocks = (block,)
+        for memo in self.targets:
+            memo.is_memo = True
+
+
+class Try(Statement):
+    """`targets = attempt(run, *operands)`. If that gives None, its one block runs instead."""
+
+    def __init__(
+        self,
+        attempt: Callable[..., Any],
+        targets: Sequence[Var],
+        operands: Sequence[Var],
+        block: list[Statement],
+    ) -> None:
+        super().__init__(targets, operands)
+        self.attempt = attempt
+        self.blocks = (block,)
+
+
+class Forget(Statement):
+    """Sets its targets to None."""
 
 
 class Break(Statement):

@@ -88,7 +88,8 @@ class Program(Request):
         from dataflow.compiler.statements import Unstructured
 
         try:
-            return Compiled(self.plan, _native_printer() if self.executor == "native" else Printer)
+            printer = _native_printer() if self.executor == "native" else Printer
+            return Compiled(self.plan, printer, unrolls=True)
         except Unstructured:
             return None
 

@@ -12,6 +12,7 @@ from dataflow.base import interrupts, nest
 from dataflow.base.errors import mistake
 from dataflow.base.scopes import on_top
 from dataflow.base.source import user_source
+from dataflow.compiler.unrolling.kept import Kept
 from dataflow.engine import session as engine
 from dataflow.engine.graph import Graph
 from dataflow.engine.support.feeds import check_feed_dict
@@ -141,6 +142,11 @@ class Session(engine.Session):
             return SessionRun(state)
         program.prepare()  # compiling does not count against the time limit
         return SessionRun(state, time.monotonic() + limit / 1000)
+
+    def close(self) -> None:
+        """Free the session's state, and cancel the runs that are waiting in it."""
+        super().close()
+        self.state.extensions.pop(Kept, None)
 
     @property
     def graph_def(self) -> Any:

@@ -120,8 +120,8 @@ def logistic(x: Value) -> Value:
     total = -x
     spare = total if total.ndim else None  # a fresh array can take each result in turn
     total = np.exp(total, spare)
-    total += one(x.dtype)
-    return np.reciprocal(total, spare)
+    total += (unit := one(x.dtype))
+    return np.divide(unit, total, spare)
 
 
 sigmoid = unary(
@@ -143,15 +143,11 @@ _FROM_OUTPUT = "(y: T, dy: T) -> z: T where T: float"
 
 
 def _through_tanh(y: Value, dy: Value) -> Value:
-    lost = dy * y
-    lost *= y
-    return dy - lost  # the 1 of `dy * (1 - y * y)` would cost as much as an array
+    return dy * (one(y.dtype) - y * y)
 
 
 def _through_sigmoid(y: Value, dy: Value) -> Value:
-    grad = dy * y
-    grad *= one(y.dtype) - y
-    return grad
+    return dy * ((one(y.dtype) - y) * y)
 
 
 _tanh_grad: Binary = backward(

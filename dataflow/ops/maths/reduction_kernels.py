@@ -29,7 +29,7 @@ def sum_along(x: Value, axes: Axes, keep: Any = False) -> Value:
             total = x.dot(_ones(x.shape[1], dtype))
             return total[:, None] if keep else total
         if axes in ((0,), (0, 1)) and not keep:
-            total = _ones(len(x), dtype).dot(x)
+            total = x.T.dot(_ones(len(x), dtype))
             return total if axes == (0,) else sum_along(total, (0,))
     if x.size > 2048 and x.ndim > 1 and 1 < x.shape[-1] <= 64 and x.dtype.char in "fd":
         # Over many short rows, einsum is several times quicker than a reduction.

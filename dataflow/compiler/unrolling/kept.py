@@ -1,0 +1,40 @@
+"""What a session keeps of unrolled code, and when it is time to make more."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dataflow.compiler.unrolling.buffers import Unrolled
+
+# Unrolling takes as long as some forty runs, and about a hundred pay that back. Code that has run a
+# dozen times with the same shapes is most likely in a training loop. Further shapes must earn it.
+HOT, HOT_FOR_MORE_SHAPES = 12, 100
+MOST_BYTES = 64 << 20  # for all of a session's unrolled code
+MOST_COUNTED = 1000  # shapes
+
+
+class Kept:
+    """A session's extension: its unrolled code, by stretch and shapes."""
+
+    def __init__(self) -> None:
+        self.code: dict[Any, Unrolled | None] = {}  # with None, the ordinary statements run
+        self.runs: dict[Any, int] = {}  # for those that have no entry yet
+
+    def count_run(self, key: Any) -> bool:
+        """Say whether it is now time to unroll."""
+        if len(self.runs) > MOST_COUNTED:
+            self.runs.clear()
+        self.runs[key] = count = self.runs.get(key, 0) + 1
+        if count < HOT:
+            return False
+        return count >= HOT_FOR_MORE_SHAPES or all(key[0] is not old[0] for old in [*self.code])
+
+    def add(self, key: Any, code: Unrolled | None) -> None:
+        """Keep this too, and give up the oldest for good until the rest fit."""
+        self.code[key], total = code, 0
+        for each, kept in reversed([*self.code.items()]):
+            if kept and total + kept.bytes > MOST_BYTES:
+                self.code[each] = None
+            elif kept:
+                total += kept.bytes
