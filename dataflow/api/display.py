@@ -35,6 +35,13 @@ if TYPE_CHECKING:
     from dataflow.rewrites.optimize import Rewrite
 
 
+def _start_graphviz() -> None:
+    """Graphviz can load in its own process while the widgets are imported in this one."""
+    from dataflow.explain.drawing.layout import prepare
+
+    prepare()
+
+
 def show(target: Any = None) -> GraphView | ModelView:
     """A live picture of a graph. It redraws after each cell that adds ops, and marks them.
 
@@ -48,6 +55,7 @@ def show(target: Any = None) -> GraphView | ModelView:
             they need; or the path of a GraphDef, meta graph, SavedModel, checkpoint or event
             file, which opens as its layers, with its signatures and weights.
     """
+    _start_graphviz()
     from dataflow_widgets.graph import GraphView
     from dataflow_widgets.model import ModelView
 
@@ -94,6 +102,7 @@ def step(
             op. By default it opens as it runs if that fits the window, and otherwise as written.
         pruned: Also draw the ops that the run does not need.
     """
+    _start_graphviz()
     from dataflow_widgets.stepper import Stepper
 
     fetches = fetches.trace if isinstance(fetches, Outcome) else fetches

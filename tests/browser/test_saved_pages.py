@@ -158,6 +158,13 @@ def test_a_double_click_unfolds_a_box_though_its_first_click_opens_the_panel(sav
     expect(page.locator(".df-heading")).to_contain_text("count")
 
 
+def test_a_long_run_is_stored_compressed_and_opens_all_the_same(saved, tmp_path):
+    page = saved(flow.step(flow.while_loop(lambda i: i < 3000, lambda i: i + 1, [0]), position=9))
+    assert (tmp_path / "page.html").stat().st_size < 800_000
+    press(page, "ArrowRight")
+    assert position(page) > 9
+
+
 def test_no_token_waits_for_a_pruned_op(saved):
     x = flow.placeholder(flow.int32, [])
     flow.square(x)

@@ -14,6 +14,7 @@ from typing import Any
 from dataflow.base.traversal import dependencies_first
 from dataflow.explain.drawing import svg
 
+LONGEST_UNPACKED = 1_000_000  # characters of state
 _HERE = Path(__file__).parent
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
@@ -66,6 +67,14 @@ def _json(state: Mapping[str, Any], attributes: str = "") -> str:
     return f'<script type="application/json"{attributes}>{text}</script>'
 
 
+def _packed(state: Mapping[str, Any]) -> str:
+    """The same, compressed if it is long: Jupyter takes its time over every byte of an output."""
+    if sum(len(value) for value in state.values() if isinstance(value, str)) < LONGEST_UNPACKED:
+        return _json(state)
+    data = base64.b64encode(zlib.compress(json.dumps(state).encode(), level=1)).decode()
+    return f'<script type="application/zlib">{data}</script>'
+
+
 def fragment(entry: str, css: str, state: Mapping[str, Any], key: str = "") -> str:
     """HTML that shows the view `entry` from `state`, and links to the widget `key` if it can."""
     code = _linked(entry)
@@ -74,7 +83,7 @@ def fragment(entry: str, css: str, state: Mapping[str, Any], key: str = "") -> s
     return (
         f"<style data-dataflow>{css}</style>"
         f'<div data-dataflow-view="{entry}" data-script="{version}" data-key="{key}"></div>'
-        f'{_json(state)}<script type="module" data-dataflow>\n'
+        f'{_packed(state)}<script type="module" data-dataflow>\n'
         f"{code}$standin.mountAll('{version}', ${entry}.render);\n</script>"
     )
 

@@ -41,7 +41,7 @@ class _Graphviz:
         self.lock = threading.Lock()
         atexit.register(self.stop)
 
-    def ask(self, request: str) -> str:
+    def start(self) -> subprocess.Popen[str]:
         if not self.child or self.child.poll() is not None:
             self.stop()
             # -P keeps the notebook's folder, which may have a `random.py`, off the child's path.
@@ -49,7 +49,10 @@ class _Graphviz:
             self.child = subprocess.Popen(
                 command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
             )
-        child, answer, late = self.child, "", threading.Event()
+        return self.child
+
+    def ask(self, request: str) -> str:
+        child, answer, late = self.start(), "", threading.Event()
         assert child.stdin and child.stdout
 
         def give_up() -> None:
@@ -79,6 +82,13 @@ class _Graphviz:
 
 
 _graphviz = _Graphviz()
+
+
+def prepare() -> None:
+    """Start the child now, so that it loads Graphviz while we do other work."""
+    if sys.platform != "emscripten":
+        with _graphviz.lock:
+            _graphviz.start()
 
 
 def _in_child(dot: str, format: str) -> tuple[str, str]:

@@ -196,17 +196,28 @@ export function widget(render) {
   };
 }
 
+/** @param {Element | null} script JSON, which `page.py` has compressed if it is long. */
+async function unpack(script) {
+  const text = script?.textContent ?? "{}";
+  if (script?.getAttribute("type") !== "application/zlib") return JSON.parse(text);
+  const letters = atob(text), bytes = new Uint8Array(letters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return await new Response(stream).json();
+}
+
 /**
  * Show a view in each of its places that is still empty. The element after each holds its state.
  * @param {string} script Tells this script from that of another view, or another version.
  * @param {Render} render
  */
-export function mountAll(script, render) {
+export async function mountAll(script, render) {
   for (const el of document.querySelectorAll(`[data-script="${script}"]:empty`)) {
     const key = el.getAttribute("data-key");
-    const parse = (/** @type {Element | null} */ json) => JSON.parse(json?.textContent ?? "{}");
-    const changes = () => document.querySelector(`script[data-changes="${key}"]`);
-    const standIn = new StandIn(() => ({ ...parse(el.nextElementSibling), ...parse(changes()) }));
+    const first = el.firstChild ?? await unpack(el.nextElementSibling);
+    if (el.firstChild) continue; // another output's script has shown it meanwhile
+    const changes = () => document.querySelector(`script[data-changes="${key}"]`)?.textContent;
+    const standIn = new StandIn(() => ({ ...first, ...JSON.parse(changes() ?? "{}") }));
     // Jupyter's styles for prose would reach into the view's tables, code and pictures.
     el.closest(".jp-RenderedHTMLCommon")?.classList.remove("jp-RenderedHTMLCommon");
     standIn.show(render, el);
