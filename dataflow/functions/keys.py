@@ -39,7 +39,8 @@ def _may_equal(a: Any, b: Any, among_tensors: bool) -> bool:
         are_fed = all(each.op.type.startswith("Placeholder") for each in (a, b))
         return among_tensors and alike and not are_fed
     if a.dtype is dtypes.string:
-        return isinstance(b, str | bytes)
+        names_a_tensor = isinstance(b, str) and a.graph.has_operation(b.rpartition(":")[0])
+        return isinstance(b, str | bytes) and not names_a_tensor
     return isinstance(b, int | float | np.number | np.bool_)
 
 

@@ -81,6 +81,13 @@ def test_what_only_a_run_could_tell_is_refused_on_its_line(body):
     assert f"At line {line}: {text.splitlines()[line - 1].strip()}\n  Fix: " in str(caught.value)
 
 
+def test_a_feed_dict_may_mix_string_placeholders_with_names():
+    text, other = flow.placeholder(flow.string, []), flow.placeholder(flow.int32, [])
+    feed = {other.name: 1}
+    flow.function(lambda: feed.setdefault(text, "a"))()
+    assert feed == {other.name: 1, text: "a"}
+
+
 def test_tensors_can_be_keys_that_stand_for_themselves():
     n, m, k = (flow.placeholder(flow.int32, []) for _ in range(3))
     v, w, mask = flow.Variable(1), flow.Variable(1), flow.constant([True])
