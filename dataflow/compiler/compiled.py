@@ -51,7 +51,10 @@ def _lowered(plan: Plan) -> Lowering:
 
 
 class Compiled:
-    """The source for a plan, and `function(run, *feeds)`. May raise `Unstructured`."""
+    """The source for a plan, and `function(run, *feeds)`. May raise `Unstructured`.
+
+    With `unrolls`, the function also tries unrolled code, which makes its source harder to read.
+    """
 
     def __init__(
         self, plan: Plan, printer_class: type[Printer] = Printer, unrolls: bool = False

@@ -15,17 +15,7 @@ from dataflow.compiler.statements import Var
 from dataflow.compiler.tidying import has_own_name
 from dataflow.engine.operation import Operation
 
-_RESERVED = [
-    *keyword.kwlist,
-    "max",
-    "min",
-    "np",
-    "run",
-    "finish",
-    "check_shape",
-    "graph",
-    "results",
-]
+_RESERVED = [*keyword.kwlist, "max", "min", "np", "run", "finish", "check_shape", "graph"]
 _RESERVED += ["fuel", "poll", "loop"]  # in a native loop
 _SHORT = {"int32": "INT", "int32s": "INTS", "float32": "FLOAT"}
 

@@ -127,8 +127,8 @@ class Printer:
             case Try(attempt=attempt):
                 name = self.names.of_value(attempt, "unrolled")
                 given = self.listed(["run", *statement.operands])
-                self.write(depth, f"if results := {name}(", *given, "):")
-                self.write(depth + 1, "[", *targets, "] = results")
+                self.write(depth, f"if _found := {name}(", *given, "):")
+                self.write(depth + 1, "[", *targets, "] = _found")
                 self.write(depth, "else:")
                 self.block(statement.blocks[0], depth + 1)
             case Forget():

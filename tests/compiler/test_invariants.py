@@ -78,10 +78,10 @@ def test_a_variable_that_the_loop_changes_is_not_invariant(through):
 
 
 def test_a_loop_sees_what_another_thread_assigns():
-    v = flow.Variable([0.0, 0.0])
-    waited = flow.while_loop(lambda i: flow.reduce_sum(v * v) < 1, lambda i: i + 1, [0])
+    other, v = flow.Variable([1.0, 1.0]), flow.Variable([0.0, 0.0])
+    waited = flow.while_loop(lambda i: flow.reduce_sum(other * v) < 1, lambda i: i + 1, [0])
     sess, assign = flow.Session(executor="python"), v.assign([1.0, 1.0])
-    sess.run(v.initializer)
+    sess.run(flow.global_variables_initializer())
     timer = threading.Timer(0.05, sess.run, [assign])
     timer.start()
     assert sess.run(waited, options=flow.RunOptions(timeout_in_ms=30_000)) >= 0

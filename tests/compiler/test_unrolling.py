@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import dataflow as flow
-from dataflow.compiler.unrolling import buffers, finding, kept, stand_ins, stretch
+from dataflow.compiler.unrolling import buffers, finding, kept, recording, stand_ins, stretch
 from dataflow.compiler.unrolling.steps import Whole
 from tests.compiler.array_programs import Program
 from tests.ops import examples
@@ -216,6 +216,51 @@ def test_a_variable_that_is_laid_out_otherwise_is_summed_as_ever(at_once, counts
         for sess in tokens, python:
             sess.run(turn)
     assert counts["used"]
+
+
+def test_a_result_with_gaps_keeps_them_for_a_later_sum(at_once, counts):
+    x, runs = flow.placeholder(flow.float32, [90, 180]), flow.Variable(0)
+    part = flow.tanh(x)[::-1, ::2]
+    with flow.control_dependencies([runs.assign_add(1)]):
+        totals = [flow.reduce_sum(part), flow.reduce_sum(part, 0), flow.reduce_sum(part, 1)]
+    numbers = np.random.default_rng(0).normal(size=(3, 90, 180))
+    assert_same(totals, [{x: each} for each in numbers])
+    assert counts["used"] >= 3
+
+
+def test_code_that_reads_a_fed_variable_is_not_unrolled(at_once):
+    v = flow.Variable([1.0, 2.0])
+    sess = assert_same(twice(flow.tanh(v) * v), [{v: [3, 4]}, {v: [5, 6]}])
+    assert np.tanh not in [function for function, *_ in calls_of(sess)]
+
+
+def test_a_stretch_may_begin_where_a_large_value_is_freed(at_once, counts):
+    x, v = flow.placeholder(flow.float32, [2000]), flow.Variable(flow.zeros([2000]))
+    doubled = x * 2
+    fetches = [v.assign(doubled).op, v.assign_add(doubled).op, twice(flow.tanh(x))]
+    sess = started()
+    before = counts["used"]
+    sess.run(fetches, {x: np.ones(2000)})
+    assert counts["used"] == before + 2
+
+
+def test_a_kernel_that_changes_an_array_under_a_view_is_called_whole():
+    def kernel(x):
+        fresh = x + x
+        view = fresh[:1]
+        fresh += x
+        return view
+
+    recorder = stand_ins.Recorder()
+    result = recorder.follow(kernel, "Odd", recorder.call_whole(lambda: np.float32([1, 2])))
+    assert result.value.tolist() == [3]
+
+
+def test_a_long_loop_is_not_unrolled_even_if_it_leaves_no_step(at_once, counts, monkeypatch):
+    monkeypatch.setattr(recording, "MOST_STEPS", 50)
+    _, y = flow.while_loop(lambda i, _: i < 60, lambda i, y: (i + 1, y + 1), [0, flow.zeros([2])])
+    assert flow.Session().run(y).tolist() == [60, 60]
+    assert not counts["used"]
 
 
 def test_threads_that_share_a_session_get_their_own_results(at_once, counts):

@@ -5,8 +5,8 @@ if three arrays lie side by side in memory, one call for all three is much quick
 are free to put them there, because no array has its memory yet.
 """
 
-import collections
 import itertools
+from collections import defaultdict, deque
 from typing import Any
 
 from dataflow.compiler.unrolling.steps import Block, Place, Step, copy
@@ -33,11 +33,9 @@ def batched(steps: list[Step]) -> list[Step]:
 class _Batcher:
     def __init__(self, steps: list[Step]) -> None:
         self.result: list[Step] = []
-        self.taken: set[Step] = set()
+        self.taken: set[Step] = set()  # into the result, or into a batch that is being made
         self.writers: dict[Block, Step] = {}  # the last one of each block that is yet to be written
-        self.waiting: dict[Any, collections.deque[Step]] = collections.defaultdict(
-            collections.deque
-        )
+        self.waiting: dict[Any, deque[Step]] = defaultdict(deque)  # those not taken, by sort
         for step in steps:
             self.writers.update((place.block, step) for place in step.outputs)
             if step.sort:
@@ -47,21 +45,21 @@ class _Batcher:
         """Add a step whose inputs are written, together with all that can join it."""
         if step in self.taken:
             return
-        members, batch = [], step
-        found: tuple[Step, Step] | None = step, step
-        while found:
-            member, batch = found
-            members.append(member)
-            self.taken.add(member)
-            if not member.sort:
-                break
-            self.waiting[member.sort].remove(member)
-            found = self.partner(batch, depth)
+        members, batch = [self.take(step)], step
+        while found := self.partner(batch, depth):
+            other, batch = found
+            members.append(self.take(other))
         self.result.append(batch)
         for member in members:
             for place in member.outputs:
                 if self.writers[place.block] is member:
                     del self.writers[place.block]
+
+    def take(self, step: Step) -> Step:
+        self.taken.add(step)
+        if step.sort:
+            self.waiting[step.sort].remove(step)
+        return step
 
     def partner(self, batch: Step, depth: int) -> tuple[Step, Step] | None:
         """A later step that can join the batch, and the batch with that step in it."""
@@ -73,6 +71,7 @@ class _Batcher:
         return None
 
     def missing(self, step: Step) -> list[Step]:
+        """The steps that have yet to write its inputs."""
         blocks = (each.block for each in step.inputs if type(each) is Place)
         return [self.writers[block] for block in blocks if block in self.writers]
 
@@ -80,7 +79,7 @@ class _Batcher:
         """Whether so few plain steps of other sorts would give it all its inputs."""
         for earlier in self.missing(step):
             plain = earlier.sort or earlier.copies_all_of_a_block
-            if not (depth and plain) or earlier in self.taken or earlier.sort == sort:
+            if not (depth and plain) or earlier.sort == sort:
                 return False
             if not self.is_near(earlier, depth - 1, sort):
                 return False
@@ -94,7 +93,7 @@ class _Batcher:
 
 def _joined(first: Step, second: Step) -> Step | None:
     """One step for both, if each vector of the second lies after that of the first, or can."""
-    joins: dict[Block, Block] = {}
+    joins: dict[Block, Block] = {}  # each value must be put at the end of its key
     wider = []
     pairs = zip([*first.inputs, *first.outputs], [*second.inputs, *second.outputs], strict=True)
     for left, right in pairs:

@@ -14,7 +14,15 @@ import numpy as np
 
 from dataflow.base.values import Value
 from dataflow.compiler.unrolling.kept import MOST_BYTES
-from dataflow.compiler.unrolling.steps import Block, CannotUnroll, Place, Step, copy, reach
+from dataflow.compiler.unrolling.steps import (
+    Block,
+    CannotUnroll,
+    Place,
+    Step,
+    address_of,
+    copy,
+    reach,
+)
 from dataflow.engine.resources import Run
 
 CACHE_LINE = 64  # bytes
@@ -35,7 +43,7 @@ def addresses(steps: list[Step], results: Sequence[Place]) -> tuple[dict[Block, 
         is_elementwise = isinstance(step.function, np.ufunc) and not step.function.signature
         if is_elementwise and (spare := _to_overwrite(step, dying, found)):
             dying.remove(spare)
-            free[spare.size].append(found[spare])
+            free[spare.size].append(found[spare])  # just in time for the result to take it
         for block in blocks:
             if block not in found:
                 if not free[block.size]:
@@ -64,7 +72,7 @@ class _Memory:
 
     def __init__(self, starts: dict[Block, int], size: int) -> None:
         self.starts, self.bytes = starts, np.empty(size + CACHE_LINE, np.uint8)
-        self.first = -self.bytes.ctypes.data % CACHE_LINE
+        self.first = -address_of(self.bytes) % CACHE_LINE
         self.arrays: dict[Any, Value] = {}
 
     def array(self, place: Any) -> Any:

@@ -28,7 +28,8 @@ class Kept:
         self.runs[key] = count = self.runs.get(key, 0) + 1
         if count < HOT:
             return False
-        return count >= HOT_FOR_MORE_SHAPES or all(key[0] is not old[0] for old in [*self.code])
+        is_the_first = all(stretch is not key[0] for stretch, *_ in [*self.code])
+        return is_the_first or count >= HOT_FOR_MORE_SHAPES
 
     def add(self, key: Any, code: Unrolled | None) -> None:
         """Keep this too, and give up the oldest for good until the rest fit."""

@@ -22,6 +22,7 @@ from dataflow.compiler.unrolling.steps import (
     Place,
     Step,
     Whole,
+    address_of,
     copy,
     listed,
 )
@@ -37,7 +38,7 @@ class Recorder:
         self.made: dict[Any, Place] = {}  # by the call that made it
         self.fixed: set[int] = set()  # the `id` of each fixed array that the steps hold
         self.fixed_bytes = 0
-        self.numbers: dict[Any, Value] = {}
+        self.numbers: dict[Any, Value] = {}  # by dtype and bytes
         self.vectors: dict[Any, tuple[Value, Value]] = {}  # fixed arrays, and the same made flat
         self.kernel = ""  # the op type of the one that is running
         self.calls = 0  # of NumPy, by that kernel so far
@@ -65,6 +66,7 @@ class Recorder:
             self.kernel = ""
 
     def call_whole(self, kernel: Callable[..., Any], /, *inputs: Any, **attrs: Any) -> Any:
+        """Make one step of a kernel that looks at the numbers, or has state."""
         kernel = functools.partial(kernel, **attrs) if attrs else kernel
         result = kernel(*map(value_of, inputs))
         values = list(map(np.asarray, listed(result)))
@@ -78,9 +80,10 @@ class Recorder:
         return StandIn(self, result, self.place_for(function, list(map(place_of, inputs)), result))
 
     def place_for(self, function: Any, given: list[Any], result: Value, sort: Any = None) -> Place:
-        key = function, result.shape, result.strides, result.dtype, *map(_identity, given)
+        """Where the result will be. A call that was made before is not written down again."""
         if result.dtype.hasobject:
             raise CannotUnroll
+        key = function, result.shape, result.strides, result.dtype, *map(_identity, given)
         if (place := self.made.get(key)) is None:
             self.write_down(Step(function, given, [place := Place.like(result)], sort))
             self.made[key] = place
@@ -96,6 +99,7 @@ class Recorder:
         if ufunc.signature or not (1 < result.size <= SMALL and result.flags.c_contiguous):
             return self.call(_with_out(ufunc), inputs, result)
         self.calls += 1
+        # The second call in one Sigmoid is best batched with the second call in another.
         sort = ufunc, self.kernel, self.calls if self.kernel else 0, result.dtype
         vectors = [self.as_vector(x, result) for x in inputs]
         block = self.place_for(_with_out(ufunc), vectors, result.ravel(), sort).block
@@ -108,9 +112,9 @@ class Recorder:
                 raise CannotUnroll  # it takes the dtype of another input
             fixed = result.dtype.type(fixed)
         array = np.asarray(fixed)
-        return (
-            array if array.ndim else self.numbers.setdefault((array.dtype, array.tobytes()), array)
-        )
+        if array.ndim:
+            return array
+        return self.numbers.setdefault((array.dtype, array.tobytes()), array)
 
     def as_vector(self, x: Any, result: Value) -> Any:
         """An input as a number or a vector with no gaps. For those, NumPy has a quicker way."""
@@ -157,10 +161,6 @@ def _identity(given: Any) -> Any:
     return given if type(given) is Place else id(given)
 
 
-def _address(value: Value) -> int:
-    return int(value.__array_interface__["data"][0])
-
-
 class StandIn(NDArrayOperatorsMixin):
     """Takes the part of an array. `value` is the array in this run, and `place` in later ones."""
 
@@ -173,6 +173,7 @@ class StandIn(NDArrayOperatorsMixin):
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise CannotUnroll
 
+    # Each of these would tell the numbers.
     __array__ = __bool__ = __index__ = __float__ = _refuse
 
     # Views need no step.
@@ -180,7 +181,7 @@ class StandIn(NDArrayOperatorsMixin):
     def _view(self, view: Value) -> StandIn:
         if self.dtype.hasobject or not np.may_share_memory(view, self.value):
             raise CannotUnroll
-        offset = self.place.offset + _address(view) - _address(self.value)
+        offset = self.place.offset + address_of(view) - address_of(self.value)
         place = Place(self.place.block, offset, view.shape, view.strides, view.dtype)
         other = StandIn(self.recorder, view, place)
         self.is_shared = other.is_shared = True

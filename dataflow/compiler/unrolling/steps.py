@@ -64,6 +64,10 @@ class Place(NamedTuple):
         return np.ndarray(self.shape, self.dtype, memory, address, self.strides)
 
 
+def address_of(value: Value) -> int:
+    return int(value.__array_interface__["data"][0])
+
+
 def reach(value: Value) -> tuple[int, int]:
     """How many bytes an array covers before its first element, and how many from there on."""
     if value.flags.forc:
@@ -92,6 +96,7 @@ class Step:
 
 
 def copy(source: Value, target: Value) -> None:
+    """The function of a step that copies, and broadcasts if need be."""
     target[...] = source
 
 

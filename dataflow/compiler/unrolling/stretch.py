@@ -21,7 +21,7 @@ from dataflow.compiler.unrolling.steps import CannotUnroll, Place, Step, Whole, 
 from dataflow.engine.resources import Run
 from dataflow.ops.effects.random import numbers_for
 
-MOST_REFUSALS = 3
+MOST_REFUSALS = 3  # after which a stretch is not tried on further shapes
 
 
 class Stretch:
@@ -65,10 +65,13 @@ class Stretch:
         return wind_back
 
     def unrolled(self, run: Run, values: Sequence[Any]) -> Unrolled | None:
+        """New code for these inputs, if there can be any, and it passes a trial.
+
+        The trial is there because on some processors NumPy rounds otherwise if an array has gaps.
+        """
         wind_back = self.bookmark(run)
         try:
             code = self.record(run, values)
-            # On some processors, NumPy rounds otherwise if an array has gaps. So try it once.
             wind_back()
             expected = Printer(Names()).define(self.inputs, self.body)(run, *values)
             wind_back()
