@@ -8,6 +8,8 @@ import os
 
 import numpy as np
 
+os.environ["TF_USE_LEGACY_KERAS"] = "1"  # TensorFlow finds its recurrent cells in tf-keras
+
 WORKLOADS = {}
 
 
@@ -19,13 +21,17 @@ def target(ratio):
     return register
 
 
-def _weights(tf, *shape):
+def _start(*shape):
     values = np.random.default_rng(sum(shape)).normal(size=shape) / np.sqrt(np.prod(shape[:-1]))
-    return tf.Variable(values.astype("float32"))
+    return values.astype("float32")
 
 
-def _training(tf, network, *input_shape):
-    x = tf.placeholder(tf.float32, input_shape)
+def _weights(tf, *shape):
+    return tf.Variable(_start(*shape))
+
+
+def _training(tf, network, *input_shape, is_open=False):
+    x = tf.placeholder(tf.float32, [None, *input_shape[1:]] if is_open else input_shape)
     loss = tf.reduce_mean(tf.square(network(x) - 0.5))
     train, session = tf.train.AdamOptimizer().minimize(loss), tf.Session()
     session.run(tf.global_variables_initializer())
@@ -69,13 +75,35 @@ def _lstm(tf, steps, rows, features, units):
     return _training(tf, network, steps, rows, features)
 
 
-def _loop_with_invariant_work(tf, steps, shape, body):
+def _dynamic_rnn(tf, kind, rows, steps, features, *units):
+    """A recurrent network as most people write it, with an open batch size."""
+
+    def network(inputs):
+        cells = tf.nn.rnn_cell.MultiRNNCell([getattr(tf.nn.rnn_cell, kind)(n) for n in units])
+        with tf.variable_scope("net", custom_getter=same_start):
+            return tf.nn.dynamic_rnn(cells, inputs, dtype=tf.float32)[0]
+
+    def same_start(get, name, **options):
+        shape = [int(size) for size in options.pop("shape")]
+        return get(name, **options | {"initializer": _start(*shape) / 2})
+
+    return _training(tf, network, rows, steps, features, is_open=True)
+
+
+def _loop_inputs(shape):
+    dice = np.random.default_rng(0)
+    x, w = dice.random([size or 8 for size in shape]), dice.random([shape[1]] * 2) / shape[1]
+    return x.astype("float32"), w.astype("float32")
+
+
+def _loop_with_invariant_work(tf, steps, shape, body, is_variable=False):
     """`body(x, w)` works out things from `w` alone, and some things twice."""
-    x, w = tf.placeholder(tf.float32, shape), tf.placeholder(tf.float32, [shape[1]] * 2)
+    start, weights = _loop_inputs(shape)
+    x = tf.placeholder(tf.float32, shape)
+    w = tf.Variable(weights) if is_variable else tf.placeholder(tf.float32, weights.shape)
     _, y = tf.while_loop(lambda i, _: i < steps, lambda i, x: (i + 1, body(x, w)), [0, x])
-    dice, session = np.random.default_rng(0), tf.Session()
-    feeds = {x: dice.random([size or 8 for size in shape]), w: dice.random(w.shape) / shape[1]}
-    feeds = {key: value.astype("float32") for key, value in feeds.items()}
+    session, feeds = tf.Session(), {x: start} if is_variable else {x: start, w: weights}
+    session.run(tf.global_variables_initializer())
     return lambda: session.run(y, feeds)
 
 
@@ -124,6 +152,21 @@ def lstm_short_and_wide(tf, tmp):
     return _lstm(tf, 20, 32, 64, 128)
 
 
+@target(2.5)
+def dynamic_rnn_of_lstm_cells(tf, tmp):
+    return _dynamic_rnn(tf, "BasicLSTMCell", 12, 45, 14, 36)
+
+
+@target(2.5)
+def dynamic_rnn_of_two_layers(tf, tmp):
+    return _dynamic_rnn(tf, "LSTMCell", 6, 25, 7, 28, 18)
+
+
+@target(2.5)
+def dynamic_rnn_of_gru_cells(tf, tmp):
+    return _dynamic_rnn(tf, "GRUCell", 20, 32, 12, 40)
+
+
 @target(8)
 def loop_with_invariant_work(tf, tmp):
     def body(x, w):
@@ -148,6 +191,15 @@ def loop_with_open_batch_size(tf, tmp):
         return tf.matmul(tf.sin(x), tf.transpose(unit)) * 0.1 + tf.sin(x)
 
     return _loop_with_invariant_work(tf, 500, [None, 20], body)
+
+
+@target(8)
+def loop_over_a_variable(tf, tmp):
+    def body(x, w):
+        moves = tf.nn.softmax(tf.matmul(w, w))
+        return 0.5 * (tf.matmul(x, moves) + x)
+
+    return _loop_with_invariant_work(tf, 150, [3, 80], body, is_variable=True)
 
 
 def _records(tf, count):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dataflow.compiler.unrolling.buffers import Unrolled
 
-# Unrolling takes as long as some forty runs, and about a hundred pay that back. Code that has run a
-# dozen times with the same shapes is most likely in a training loop. Further shapes must earn it.
-HOT, HOT_FOR_MORE_SHAPES = 12, 100
+# Unrolling takes as long as some forty runs, and about a hundred pay that back. Code that has run
+# eight times with the same shapes is most likely in a training loop. Further shapes must earn it.
+HOT, HOT_FOR_MORE_SHAPES = 8, 100
 MOST_BYTES = 64 << 20  # for all of a session's unrolled code
 MOST_COUNTED = 1000  # shapes
 
