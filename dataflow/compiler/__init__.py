@@ -1,5 +1,6 @@
 """The compiler: a plan becomes a Python function, with frames as `while` and guards as `if`.
 
+    reads.py        a variable that is read twice in a row is read once
     guards.py       under which predicates each op is live
     statements.py   the shape of a sequential program
     lowering.py     plan -> statements

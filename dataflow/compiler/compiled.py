@@ -10,10 +10,11 @@ import numpy as np
 
 from dataflow.base.values import Value
 from dataflow.compiler.inline import Inline
-from dataflow.compiler.invariants import share_reads, skip_invariants
+from dataflow.compiler.invariants import skip_invariants
 from dataflow.compiler.lowering import Lowering
 from dataflow.compiler.names import Names
 from dataflow.compiler.printing import Printer
+from dataflow.compiler.reads import share_reads
 from dataflow.compiler.statements import Unstructured, Var
 from dataflow.compiler.tidying import tidy
 from dataflow.compiler.unrolling.finding import with_stretches

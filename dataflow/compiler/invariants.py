@@ -9,33 +9,18 @@ very arrays that it had last time. Values never change, so its result would be t
 import itertools
 from typing import Any
 
-from dataflow.compiler.statements import Call, Drop, Forget, If, Once, Statement, Var, While, walk
-from dataflow.engine.operation import Operation
-from dataflow.engine.support.spending import lasts
-from dataflow.engine.tensor import Tensor
+from dataflow.compiler.statements import (
+    Call,
+    Forget,
+    If,
+    Once,
+    Statement,
+    Var,
+    While,
+    calls_in,
+    walk,
+)
 from dataflow.rewrites.facts import is_pure
-
-
-class Reads(dict[Any, Operation]):
-    """The reads of variables since the last op that could have changed one."""
-
-    ops_seen = 0
-
-
-def share_reads(op: Operation) -> list[Tensor] | None:
-    """The variable was read just now, and since then the run has neither changed it nor waited."""
-    if op.type != "ReadVariableOp":
-        return None
-    reads, ops = op.graph.extension(Reads), op.graph.ops
-    if any(map(_may_change_variables, ops[reads.ops_seen :])):
-        reads.clear()
-    reads.ops_seen = len(ops)
-    first = reads.setdefault((op.inputs, frozenset(op.control_inputs), op.context), op)
-    return None if first is op else first.outputs
-
-
-def _may_change_variables(op: Operation) -> bool:
-    return lasts(op, is_last=True) or op.definition.blocks or not op.definition.builtin
 
 
 def skip_invariants(block: list[Statement]) -> None:
@@ -44,10 +29,12 @@ def skip_invariants(block: list[Statement]) -> None:
     for statement in block:
         for inner in statement.blocks:
             skip_invariants(inner)
-        memos = []
-        if isinstance(statement, While):
-            memos = _put_under_once(statement.blocks[0], _invariant_calls(statement))
-        result += [Forget(memos), statement, Drop(memos)] if memos else [statement]
+        if isinstance(statement, While) and (calls := _invariant_calls(statement)):
+            memos = _put_under_once(statement.blocks[0], {*calls})
+            made = [var for call in calls for var in call.targets if var not in statement.results]
+            result += [Forget(memos), statement, Forget(memos + made)]
+        else:
+            result.append(statement)
     block[:] = result
 
 
@@ -59,11 +46,10 @@ def _in_order(block: list[Statement]) -> list[Statement]:
     return found
 
 
-def _invariant_calls(loop: While) -> set[Statement]:
+def _invariant_calls(loop: While) -> list[Call]:
     """The pure calls that depend only on what is outside the loop, and on variables left alone."""
-    parts = list(walk(loop))
-    varying: set[Any] = {var for part in parts for var in part.targets}
-    writes = [x for x in parts if isinstance(x, Call) and x.op.definition.effect == "writes"]
+    varying: set[Any] = {var for part in walk(loop) for var in part.targets}
+    writes = [call for call in calls_in(loop) if call.op.definition.effect == "writes"]
     written = {operand for call in writes for operand in call.operands}
     found: list[Call] = []
     for call in _in_order(loop.blocks[0]):
@@ -76,7 +62,7 @@ def _invariant_calls(loop: While) -> set[Statement]:
             varying -= {*call.targets}  # it still reads each time: another thread may assign
     # With scalars alone, asking whether anything has changed takes as long as the work.
     tensors = [tensor for call in found for tensor in (*call.op.inputs, *call.op.outputs)]
-    return {*found} if any(tensor.shape.rank != 0 for tensor in tensors) else set()
+    return found if any(tensor.shape.rank != 0 for tensor in tensors) else []
 
 
 def _put_under_once(block: list[Statement], calls: set[Statement]) -> list[Var]:

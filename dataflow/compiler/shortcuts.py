@@ -94,6 +94,8 @@ def _matmul(op: Operation, *constants: Value) -> Kernel | None:
         return None
     if (op.outputs[0].shape.num_elements() or 0) > 30_000:
         return None  # `dot` would first fill the whole result with zeros
+    if any({*x.shape.as_list()} <= {1, None} for x in op.inputs):
+        return None  # `dot` takes a 1 by 1 matrix for a number, and then NaN times 0 is 0
     flip_a, flip_b = op.attrs["transpose_a"], op.attrs["transpose_b"]
     # On small matrices, `dot` takes little more than half the time of `@`.
     return Inline("{0}" + ".T" * flip_a + ".dot({1}" + ".T" * flip_b + ")")

@@ -114,7 +114,7 @@ class Try(Statement):
 
 
 class Forget(Statement):
-    """Sets its targets to None."""
+    """Sets its targets to None, which also frees their values."""
 
 
 class Break(Statement):
@@ -147,6 +147,10 @@ class Drop(Statement):
 
 class Return(Statement):
     """Gives the fetches."""
+
+
+def calls_in(statement: Statement) -> list[Call]:
+    return [part for part in walk(statement) if isinstance(part, Call)]
 
 
 def walk(statement: Statement) -> Iterator[Statement]:

@@ -115,6 +115,8 @@ class VariableState(Resource):
 
 def _unshared(held: list[Value]) -> Value:
     """An array that is safe to change: the one in the list, if only that list can see it."""
+    if type(held[0]) is not np.ndarray:
+        return held[0]  # a scalar, which nothing can change
     alone = sys.getrefcount(held[0]) == 2  # the list's reference, and the argument
     flags = held[0].flags
     reusable = alone and flags.owndata and flags.writeable and flags.c_contiguous
@@ -130,11 +132,14 @@ class _FedCell(VariableState):
     def update(self, change: Callable[[Value, Value], Value], operand: Value) -> Value:
         return self.real.update(change, operand)
 
+    def edit(self, change: Callable[[Value], None]) -> Value:
+        return self.real.edit(change)
+
     def take(self) -> Value:
-        return self.real.take()
+        return self.read().copy()
 
     def put(self, value: Value) -> None:
-        self.real.put(value)
+        self.real.write(value)
 
     def write(self, value: Value) -> None:
         self.real.write(value)

@@ -81,7 +81,7 @@ def _step(
     grad: Value,
     rule: Rule,
 ) -> Value:
-    """Update under the variable's lock. `rule(grad, *slots)` gives the change and the slots."""
+    """Update under the variable's lock. `rule(grad, *slots)` gives the change, then each slot."""
     _check_scalars(settings)
     if len({var, *slots}) <= len(slots):
         cause = "A variable cannot be its own slot, nor serve as two slots."
@@ -239,7 +239,7 @@ def adam(
         ahead = _toward(mean.copy(), grad, beta1) if use_nesterov else mean
         spread = np.sqrt(square)
         spread += epsilon
-        change = np.divide(ahead, spread, spread if spread.ndim else None)
+        change = np.divide(ahead, spread, spread) if spread.ndim else ahead / spread
         change *= -rate
         return change, mean, square
 

@@ -316,3 +316,10 @@ def test_stacking_a_whole_array_clears_it_as_single_reads_would(executor, clears
             flow.Session(executor=executor).run(again)
     else:
         assert flow.Session(executor=executor).run(again) == 2
+
+
+@pytest.mark.parametrize("shapes", [[(5, 1), (1, 1)], [(None, None), (None, None)]])
+def test_a_product_with_a_single_zero_keeps_its_nans(shapes):
+    a, b = (flow.placeholder(flow.float32, shape) for shape in shapes)
+    found = flow.Session(executor="python").run(a @ b, {a: np.full((5, 1), np.nan), b: [[0]]})
+    assert np.isnan(found).all()

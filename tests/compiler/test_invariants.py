@@ -1,6 +1,7 @@
 """Compiled code does repeated and invariant work once, and nobody can tell."""
 
 import threading
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -94,3 +95,18 @@ def test_repeated_work_on_a_variable_is_shared_unless_it_changes_in_between():
     fetches = [first, again, update, flow.exp(v)]
     assert flow.to_python(fetches).count("np.exp") == 2
     np.testing.assert_array_equal(run(fetches), run(fetches, executor="tokens"))
+
+
+def test_what_was_done_once_is_freed_after_its_loop():
+    w = flow.Variable(flow.ones([100_000]))
+    y = flow.constant(0.0)
+    for _ in range(20):
+        y = repeat(2, lambda i, x: flow.reduce_sum(flow.exp(w) * x), y)
+    sess = flow.Session()
+    sess.run([w.initializer])
+    sess.run(y)
+    tracemalloc.start()
+    sess.run(y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * 400_000

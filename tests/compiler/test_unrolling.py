@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import gc
+import itertools
 import weakref
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 
 import dataflow as flow
 from dataflow.compiler.unrolling import buffers, finding, kept, recording, stand_ins, stretch
-from dataflow.compiler.unrolling.steps import Whole
+from dataflow.compiler.unrolling.steps import Buffer, Place, Whole
 from tests.compiler.array_programs import Program
 from tests.ops import examples
 from tests.rewrites.programs import Program as ProgramWithState
@@ -32,7 +33,7 @@ def counts(monkeypatch):
         monkeypatch.setattr(owner, name, counting)
 
     count(stretch.Stretch, "record", "recorded")
-    count(stretch.Stretch, "unrolled", "kept")
+    count(stretch.Stretch, "unroll", "kept")
     count(stretch.Stretch, "__call__", "used")
     yield counts
     assert counts["kept"] == counts["recorded"], "unrolled code failed its own trial"
@@ -41,8 +42,8 @@ def counts(monkeypatch):
 @pytest.fixture
 def at_once(monkeypatch):
     """Unroll all that can be unrolled, however small, in its first run."""
-    monkeypatch.setattr(kept, "HOT", 1)
-    monkeypatch.setattr(kept, "HOT_FOR_MORE_SHAPES", 1)
+    monkeypatch.setattr(kept, "SOON", 1)
+    monkeypatch.setattr(kept, "LATE", 1)
     monkeypatch.setattr(finding, "FEWEST_CALLS", 1)
     monkeypatch.setattr(stretch, "is_worthwhile", lambda *_: True)
 
@@ -148,7 +149,7 @@ def test_a_recurrent_network_is_unrolled_as_people_write_it(extra, counts):
     for seed in range(15):
         feeds = {} if extra == "queue" else {x: batch(seed)}
         assert outcome(python, fetches, feeds) == outcome(tokens, fetches, feeds)
-    assert (counts["kept"], counts["used"]) == (1, 15 - kept.HOT + 1)
+    assert (counts["kept"], counts["used"]) == (1, 15 - kept.SOON + 1)
 
 
 def test_like_calls_are_batched_and_no_bookkeeping_is_left(at_once):
@@ -263,6 +264,55 @@ def test_a_long_loop_is_not_unrolled_even_if_it_leaves_no_step(at_once, counts, 
     assert not counts["used"]
 
 
+@pytest.mark.parametrize("shape", [[], [1]])
+def test_a_power_is_rounded_as_ever(shape, at_once, counts):
+    x, y = flow.placeholder(flow.float64, [2]), flow.placeholder(flow.float64, shape)
+    fetches = twice([x**y + x, (x[0] * x[1]) ** y])
+    bases = [[-np.inf, 1], *np.random.default_rng(0).random((1500, 2))]
+    assert_same(fetches, [{x: base, y: np.full(shape, 0.5)} for base in bases])
+    assert counts["used"] > 1000
+
+
+def test_threads_never_draw_the_same_number_twice(at_once):
+    ids, y = flow.placeholder(flow.int32, [1]), flow.random_uniform([1], dtype=flow.float64)
+    fetches, sess = twice([y, flow.gather(y, ids)]), started()
+    sess.run(fetches, {ids: [0]})
+    (code,) = code_of(sess)[-1:]
+    drawn = []
+
+    def draw_in_another_thread():
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            drawn.append(pool.submit(sess.run, y).result().item())
+
+    code.rounds[0].insert(0, (draw_in_another_thread,))
+    with pytest.raises(flow.errors.InvalidArgumentError):
+        sess.run(fetches, {ids: [7]})
+    drawn += [sess.run(y).item() for _ in range(3)]
+    assert len({*drawn}) == 4
+
+
+def test_unrolling_keeps_nothing_alive(at_once, counts):
+    with flow.Graph().as_default() as graph, flow.Session(executor="python") as sess:
+        x = flow.placeholder(flow.float32, [3, 4, 2000])
+        y = flow.nn.softmax(flow.nn.dropout(x, 0.5)) + flow.cumsum(x)
+        sess.run(twice(y), {x: np.ones(x.shape)})
+    assert counts["used"]
+    found = weakref.ref(graph)
+    del graph, sess, x, y
+    gc.collect()
+    assert found() is None
+    assert not [each for each in gc.get_objects() if type(each) is stand_ins.StandIn]
+
+
+def test_a_place_is_found_quickly_after_many_joins():
+    chain = [Buffer(8) for _ in range(1000)]
+    for inner, outer in itertools.pairwise(chain):
+        inner.outer, inner.start = outer, 8
+    place = Place(chain[0], 4, (), (), np.dtype("f4"))
+    assert {place.located() for _ in range(12)} == {(chain[-1], 4 + 999 * 8)}
+    assert chain[0].outer is chain[-1]
+
+
 def test_threads_that_share_a_session_get_their_own_results(at_once, counts):
     x, loss = lstm()
     fetches, sess = twice(loss), started()
@@ -288,7 +338,7 @@ def test_further_shapes_are_unrolled_only_after_many_runs(counts):
     x, loss = lstm()
     sess = started()
     for steps in (8, 9):
-        for _ in range(kept.HOT_FOR_MORE_SHAPES - 1):
+        for _ in range(kept.LATE - 1):
             sess.run(loss, {x: batch(0, steps=steps)})
     assert counts["kept"] == 1
     sess.run(loss, {x: batch(0, steps=9)})
@@ -329,6 +379,6 @@ def test_large_weights_with_few_calls_are_not_worth_unrolling(counts):
     x, w = flow.placeholder(flow.float32, [2, 500]), flow.Variable(flow.ones([500, 500]))
     y = flow.while_loop(lambda i, _: i < 9, lambda i, y: (i + 1, flow.tanh(y @ w)), [0, x])[1]
     sess = started()
-    for _ in range(2 * kept.HOT):
+    for _ in range(2 * kept.SOON):
         sess.run(y, {x: np.ones((2, 500))})
     assert not counts["used"]

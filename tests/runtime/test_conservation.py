@@ -12,6 +12,7 @@ import pytest
 
 import dataflow as flow
 from dataflow.engine.resources import Run
+from dataflow.runtime.program import Programs
 from dataflow.runtime.run import SessionRun
 
 ELEMENTS = 2 ** np.arange(14)
@@ -152,3 +153,24 @@ def test_a_loop_that_is_cut_short_neither_loses_nor_repeats_an_element(
                 everything = [*left, *itertools.chain(*passed), sess.run(mover.total)]
                 counts = [sum(bool(each & bit) for each in everything) for bit in ELEMENTS]
                 assert counts == [1] * len(ELEMENTS) and left == sorted(left), (seed, checks)
+
+
+@pytest.mark.parametrize("use", ["after its loop", "in its loop"])
+def test_a_run_stays_compiled_if_it_surely_uses_what_it_took(use):
+    source, sink = (flow.FIFOQueue(5, flow.float32, [[3]]) for _ in range(2))
+    rows, total = source.dequeue(), flow.Variable(0.0)
+
+    def body(i, so_far):
+        so_far += rows[i]
+        with flow.control_dependencies([total.assign(so_far)] if use == "in its loop" else []):
+            return i + 1, flow.identity(so_far)
+
+    _, end = flow.while_loop(lambda i, _: i < 3, body, [0, 0.0])
+    if use == "after its loop":
+        with flow.control_dependencies([total.assign(end)]):
+            end = sink.enqueue(rows)
+    sess = flow.Session()
+    sess.run([total.initializer, source.enqueue([[1, 2, 3]])])
+    sess.run(end)
+    assert sess.run(total) == 6
+    assert all(each.executor == "auto" for each in rows.graph.extension(Programs).cache.values())

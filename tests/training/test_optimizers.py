@@ -169,3 +169,12 @@ def test_a_step_that_fails_leaves_its_slots_whole_and_free():
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         found = pool.submit(sess.run, velocity.assign_add([0.0, 0.0]))
         assert found.result(30).tolist() == [3, 4]
+
+
+def test_a_step_sees_a_slot_that_is_fed():
+    v, velocity = flow.Variable([1.0, 2.0]), flow.Variable([0.0, 0.0])
+    step = OPS["ApplyMomentum"](v.as_feed(), velocity.as_feed(), 1.0, [1.0, 1.0], 0.5)
+    sess = flow.Session()
+    sess.run(flow.global_variables_initializer())
+    assert sess.run(step, {velocity: [10, 20]}).tolist() == [-5, -9]
+    assert sess.run(velocity).tolist() == [6, 11]

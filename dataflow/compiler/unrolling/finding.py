@@ -21,6 +21,7 @@ from dataflow.compiler.statements import (
     Try,
     Var,
     While,
+    calls_in,
     walk,
 )
 from dataflow.compiler.unrolling.recording import uses_harmless_state
@@ -36,13 +37,13 @@ def with_stretches(body: list[Statement], parameters: Sequence[Var]) -> list[Sta
     rows_yet_to_read = collections.Counter(var for _, row in rows for var in _read_by(row))
     may_be_set, surely_set = {*parameters}, {*parameters}
     result: list[Statement] = []
-    for fits, row in rows:
+    for is_harmless, row in rows:
         rows_yet_to_read.subtract(reads := _read_by(row))
         targets = [var for each in row for part in walk(each) for var in part.targets]
         inputs = [var for var in reads if var in may_be_set]
         outputs = [var for var in dict.fromkeys(targets) if rows_yet_to_read[var]]
-        fits = fits and surely_set.issuperset(inputs) and _can_cross(inputs, outputs, parameters)
-        if fits and outputs and _is_promising(row):
+        is_closed = surely_set.issuperset(inputs) and _can_cross(inputs, outputs, parameters)
+        if is_harmless and is_closed and outputs and _is_promising(row):
             result.append(Try(Stretch(row, inputs, outputs), outputs, inputs, row))
         else:
             result += row
@@ -84,7 +85,7 @@ def _only_makes_a_store(call: Statement) -> bool:
 
 
 def _changes_nothing(statement: Statement) -> bool:
-    for op in (part.op for part in walk(statement) if isinstance(part, Call)):
+    for op in (call.op for call in calls_in(statement)):
         has_state = op.definition.kind in ("stateful", "feed") and not uses_harmless_state(op)
         if has_state or not op.definition.builtin:
             return False
@@ -117,11 +118,10 @@ def _surely_set_by(block: list[Statement]) -> set[Var]:
 
 def _is_promising(row: list[Statement]) -> bool:
     """Whether it has many calls on arrays, or a loop with any. Scalars are quicker as they are."""
-    count = 0
-    for each in row:
-        calls = [part for part in walk(each) if isinstance(part, Call)]
-        on_arrays = sum(any(x.shape.rank != 0 for x in call.op.outputs) for call in calls)
-        count += (
-            max(on_arrays, FEWEST_CALLS) if on_arrays and isinstance(each, While) else on_arrays
-        )
-    return FEWEST_CALLS <= count <= MOST_STEPS
+    counts = {each: sum(map(_gives_an_array, calls_in(each))) for each in row}
+    has_loop = any(count and isinstance(each, While) for each, count in counts.items())
+    return (has_loop or sum(counts.values()) >= FEWEST_CALLS) and sum(counts.values()) <= MOST_STEPS
+
+
+def _gives_an_array(call: Call) -> bool:
+    return any(tensor.shape.rank != 0 for tensor in call.op.outputs)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dataflow.compiler.unrolling.buffers import Unrolled
 
-# Unrolling takes as long as some forty runs, and about a hundred pay that back. Code that has run
-# eight times with the same shapes is most likely in a training loop. Further shapes must earn it.
-HOT, HOT_FOR_MORE_SHAPES = 8, 100
+# Unrolling takes as long as some forty runs, and about a hundred pay that back. A loop gains the
+# most, and if it has run eight times with the same shapes, it is most likely being trained. Code
+# with no loop, and any further shapes, must first have run a hundred times.
+SOON, LATE = 8, 100
 MOST_BYTES = 64 << 20  # for all of a session's unrolled code
 MOST_COUNTED = 1000  # shapes
 
@@ -21,15 +22,14 @@ class Kept:
         self.code: dict[Any, Unrolled | None] = {}  # with None, the ordinary statements run
         self.runs: dict[Any, int] = {}  # for those that have no entry yet
 
-    def count_run(self, key: Any) -> bool:
+    def count_run(self, key: Any, has_loop: bool) -> bool:
         """Say whether it is now time to unroll."""
         if len(self.runs) > MOST_COUNTED:
             self.runs.clear()
         self.runs[key] = count = self.runs.get(key, 0) + 1
-        if count < HOT:
-            return False
-        is_the_first = all(stretch is not key[0] for stretch, *_ in [*self.code])
-        return is_the_first or count >= HOT_FOR_MORE_SHAPES
+        if has_loop and SOON <= count < LATE:
+            return all(stretch is not key[0] for stretch, *_ in [*self.code])
+        return count >= LATE
 
     def add(self, key: Any, code: Unrolled | None) -> None:
         """Keep this too, and give up the oldest for good until the rest fit."""

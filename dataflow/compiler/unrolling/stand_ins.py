@@ -31,7 +31,7 @@ SMALL = 4096  # elements; up to here, calling NumPy costs about as much as the w
 
 
 class Recorder:
-    """Writes down `steps`. No block is written twice, so the same call gives the same result."""
+    """Writes down `steps`. No buffer is written twice, so the same call gives the same result."""
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
@@ -79,13 +79,13 @@ class Recorder:
         """Write down `function(*inputs, out)`, which has just given `result`."""
         return StandIn(self, result, self.place_for(function, list(map(place_of, inputs)), result))
 
-    def place_for(self, function: Any, given: list[Any], result: Value, sort: Any = None) -> Place:
+    def place_for(self, function: Any, given: list[Any], result: Value, kind: Any = None) -> Place:
         """Where the result will be. A call that was made before is not written down again."""
         if result.dtype.hasobject:
             raise CannotUnroll
         key = function, result.shape, result.strides, result.dtype, *map(_identity, given)
         if (place := self.made.get(key)) is None:
-            self.write_down(Step(function, given, [place := Place.like(result)], sort))
+            self.write_down(Step(function, given, [place := Place.like(result)], kind))
             self.made[key] = place
         return place
 
@@ -100,10 +100,10 @@ class Recorder:
             return self.call(_with_out(ufunc), inputs, result)
         self.calls += 1
         # The second call in one Sigmoid is best batched with the second call in another.
-        sort = ufunc, self.kernel, self.calls if self.kernel else 0, result.dtype
+        kind = ufunc, self.kernel, self.calls if self.kernel else 0, result.dtype
         vectors = [self.as_vector(x, result) for x in inputs]
-        block = self.place_for(_with_out(ufunc), vectors, result.ravel(), sort).block
-        return StandIn(self, result, Place(block, 0, result.shape, result.strides, result.dtype))
+        buffer = self.place_for(_with_out(ufunc), vectors, result.ravel(), kind).buffer
+        return StandIn(self, result, Place(buffer, 0, result.shape, result.strides, result.dtype))
 
     def as_array(self, fixed: Any, result: Value) -> Value:
         """NumPy would convert a number on every call. Equal numbers become one array."""
@@ -125,7 +125,7 @@ class Recorder:
             return self.vectors.setdefault(key, (x, np.broadcast_to(x, result.shape).ravel()))[1]
         if x.shape != result.shape or not x.value.flags.c_contiguous:
             x = self.call(copy, [x], np.empty(result.shape, x.dtype))
-        return Place(x.place.block, x.place.offset, (x.size,), (x.dtype.itemsize,), x.dtype)
+        return Place(x.place.buffer, x.place.offset, (x.size,), (x.dtype.itemsize,), x.dtype)
 
     def concatenate(self, parts: Sequence[Any], axis: Any = 0) -> StandIn:
         """Each part is copied to its side of the result, which is quicker than NumPy's way."""
@@ -182,7 +182,7 @@ class StandIn(NDArrayOperatorsMixin):
         if self.dtype.hasobject or not np.may_share_memory(view, self.value):
             raise CannotUnroll
         offset = self.place.offset + address_of(view) - address_of(self.value)
-        place = Place(self.place.block, offset, view.shape, view.strides, view.dtype)
+        place = Place(self.place.buffer, offset, view.shape, view.strides, view.dtype)
         other = StandIn(self.recorder, view, place)
         self.is_shared = other.is_shared = True
         return other
@@ -225,8 +225,13 @@ class StandIn(NDArrayOperatorsMixin):
         return self.recorder.call(np.ndarray.dot, [self, other], product)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method in ("reduce", "accumulate") and "out" not in options:
+            # If we raised here, NumPy would never free the inputs.
+            return self.recorder.call_whole(getattr(ufunc, method), *inputs, **options)
         out, *more = options.pop("out", [None])
         if method != "__call__" or options or more or ufunc.nout > 1:
+            raise CannotUnroll
+        if ufunc is np.power:  # it rounds otherwise once a broadcast exponent is written out
             raise CannotUnroll
         if out is None:
             return self.recorder.ufunc(ufunc, inputs, None)

@@ -20,18 +20,18 @@ class CannotUnroll(Exception):
 
 
 @dataclass(eq=False, slots=True)
-class Block:
-    """So many bytes, which hold one result. Batching may make it a part of a larger block."""
+class Buffer:
+    """So many bytes, which hold one result. Batching may make it a part of a larger buffer."""
 
     size: int
-    whole: Block | None = None
-    start: int = 0  # where it lies in the whole
+    outer: Buffer | None = None
+    start: int = 0  # where it lies in the outer one
 
 
 class Place(NamedTuple):
     """An array that has no memory yet. Strides are the bytes from one element to the next."""
 
-    block: Block
+    buffer: Buffer
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
@@ -43,7 +43,7 @@ class Place(NamedTuple):
         before, after = reach(value)
         if not value.size or before + after > LARGEST_ARRAY:
             raise CannotUnroll
-        return cls(Block(before + after), before, value.shape, value.strides, value.dtype)
+        return cls(Buffer(before + after), before, value.shape, value.strides, value.dtype)
 
     @property
     def layout(self) -> tuple[Any, ...]:
@@ -53,12 +53,14 @@ class Place(NamedTuple):
     def bytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    def located(self) -> tuple[Block, int]:
-        """The largest block that it is in, and its offset there."""
-        block, offset = self.block, self.offset
-        while block.whole:
-            block, offset = block.whole, offset + block.start
-        return block, offset
+    def located(self) -> tuple[Buffer, int]:
+        """The largest buffer that it is in, and its offset there."""
+        buffer, offset = self.buffer, self.offset
+        while outer := buffer.outer:
+            if outer.outer:  # skip a link, so that the way is shorter next time
+                buffer.outer, buffer.start = outer.outer, buffer.start + outer.start
+            buffer, offset = outer.outer or outer, offset + buffer.start
+        return buffer, offset
 
     def within(self, memory: Value, address: int) -> Value:
         return np.ndarray(self.shape, self.dtype, memory, address, self.strides)
@@ -83,13 +85,13 @@ class Step:
     function: Callable[..., Any]
     inputs: list[Any]
     outputs: list[Place]
-    # Steps of one sort do the same to each element of small vectors, and could be done as one.
-    sort: Hashable = None
+    # Steps of one kind do the same to each element of small vectors, and could be done as one.
+    kind: Hashable = None
 
     @property
-    def copies_all_of_a_block(self) -> bool:
+    def copies_all_of_a_buffer(self) -> bool:
         """Whether it is a copy, and not just of one part of a concatenation."""
-        return self.function is copy and self.outputs[0].bytes == self.outputs[0].block.size
+        return self.function is copy and self.outputs[0].bytes == self.outputs[0].buffer.size
 
     def places(self) -> list[Place]:
         return [each for each in (*self.inputs, *self.outputs) if type(each) is Place]
@@ -122,10 +124,10 @@ def listed(result: Any) -> Sequence[Value]:
 
 def needed(steps: list[Step], results: Sequence[Any]) -> list[Step]:
     """The steps that lead to the results, and those that may raise an error."""
-    wanted = {each.block for each in results if type(each) is Place}
+    wanted = {each.buffer for each in results if type(each) is Place}
     kept = []
     for step in reversed(steps):
-        if type(step.function) is Whole or step.outputs[0].block in wanted:
-            wanted.update(place.block for place in step.places())
+        if type(step.function) is Whole or step.outputs[0].buffer in wanted:
+            wanted.update(place.buffer for place in step.places())
             kept.append(step)
     return kept[::-1]

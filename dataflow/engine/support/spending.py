@@ -1,6 +1,6 @@
 """Which ops make lasting use of the elements that a run takes off a queue or out of a reader."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 
 from dataflow.base import dtypes
 from dataflow.base.traversal import reachable
@@ -39,7 +39,7 @@ def spenders(plan: Plan) -> dict[Operation, set[Operation]]:
     return found
 
 
-def may_spend_too_soon(plan: Plan, found: Collection[Operation]) -> bool:
+def may_spend_too_soon(plan: Plan, found: dict[Operation, set[Operation]]) -> bool:
     """Whether compiled code could count an element as used, and then wait or loop with it unused.
 
     It takes each of the spenders in `found` to use all that could reach it. But a Merge passes on
@@ -56,7 +56,36 @@ def may_spend_too_soon(plan: Plan, found: Collection[Operation]) -> bool:
 
     risky = [op for op in found if op in early or plan.block_of[op] is not plan.top]
     merges = [op for op in reachable(risky, needs) if op.type == "Merge"]
-    return any(map(_takes, reachable(merges, needs)))
+    for taker in filter(_takes, reachable(merges, needs)):
+        sure = _surely_reached(plan, taker, needs) if plan.block_of[taker] is plan.top else set()
+        if any(taker.as_built in found[op] and op not in sure for op in risky):
+            return True
+    return False
+
+
+def _surely_reached(
+    plan: Plan, taker: Operation, needs: Callable[[Operation], list[Operation]]
+) -> set[Operation]:
+    """The ops that depend on `taker` whichever way each cond goes, if each loop runs at all."""
+
+    def holds(op: Operation) -> bool:
+        if op.type == "Merge":
+            return all(tensor.op in sure for tensor in op.inputs)
+        senders = needs(op)
+        if op.type == "Exit":  # what leaves has come round by the Merge before its Switch
+            earlier = [x for switch in senders for merge in needs(switch)[:1] for x in needs(merge)]
+            senders += [each for each in earlier if each.type == "NextIteration"]
+        return op is taker or not sure.isdisjoint(senders)
+
+    ops = plan.in_order()
+    sure = set(ops)
+    while True:
+        count = len(sure)
+        for op in ops:
+            if op in sure and not holds(op):
+                sure.remove(op)
+        if len(sure) == count:
+            return sure
 
 
 def _takes(op: Operation) -> bool:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 import operator
+import threading
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -48,15 +49,22 @@ class Generator(Resource):
     def __init__(self, op: Operation, state: State) -> None:
         super().__init__(op)
         self.numbers = make_generator(op, state)
+        self.threads: set[int] = set()  # all that have drawn from it
 
     def copy(self, state: State) -> Self:
         twin = copy.copy(self)
-        twin.numbers = copy.deepcopy(self.numbers)
+        twin.numbers, twin.threads = copy.deepcopy(self.numbers), set()
         return twin
 
 
+def generator_for(op: Operation, run: Run) -> Generator:
+    generator = run.state.resource(op, Generator)
+    generator.threads.add(threading.get_ident())
+    return generator
+
+
 def numbers_for(op: Operation, run: Run) -> np.random.Generator:
-    return run.state.resource(op, Generator).numbers
+    return generator_for(op, run).numbers
 
 
 def random_op(

@@ -84,7 +84,7 @@ squared_difference = binary(
 )
 pow_ = binary(
     f"Pow{_NUMBERS}",
-    operator.pow,
+    lambda x, y: x[()] ** y[()],  # as scalars: an array of no axes would be rounded otherwise
     "Raises the first tensor to the power of the second.",
     lambda x, y, z, grad: grad * y * x ** (y - 1),
     # Where x <= 0 there is no real slope along y, and the logarithm of 1 makes it 0.
