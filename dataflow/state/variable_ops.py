@@ -115,8 +115,8 @@ class VariableState(Resource):
 
 def _unshared(held: list[Value]) -> Value:
     """An array that is safe to change: the one in the list, if only that list can see it."""
-    if type(held[0]) is not np.ndarray:
-        return held[0]  # a scalar, which nothing can change
+    if not held[0].ndim and held[0].dtype.kind == "f":
+        return held[0][()]  # a scalar, which nothing can change, and which is quick to work with
     alone = sys.getrefcount(held[0]) == 2  # the list's reference, and the argument
     flags = held[0].flags
     reusable = alone and flags.owndata and flags.writeable and flags.c_contiguous

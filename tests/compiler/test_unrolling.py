@@ -282,13 +282,13 @@ def test_threads_never_draw_the_same_number_twice(at_once):
 
     def draw_in_another_thread():
         with concurrent.futures.ThreadPoolExecutor(1) as pool:
-            drawn.append(pool.submit(sess.run, y).result().item())
+            drawn.extend(each.item() for each in pool.map(sess.run, [y, y]))
 
     code.rounds[0].insert(0, (draw_in_another_thread,))
     with pytest.raises(flow.errors.InvalidArgumentError):
         sess.run(fetches, {ids: [7]})
     drawn += [sess.run(y).item() for _ in range(3)]
-    assert len({*drawn}) == 4
+    assert len({*drawn}) == 5
 
 
 def test_unrolling_keeps_nothing_alive(at_once, counts):
