@@ -13,6 +13,7 @@ import dataflow as flow
 from dataflow.compiler.unrolling import buffers, finding, kept, recording, stand_ins, stretch
 from dataflow.compiler.unrolling.steps import Buffer, Place, Whole
 from tests.compiler.array_programs import Program
+from tests.compiler.test_shortcuts import bits
 from tests.ops import examples
 from tests.rewrites.programs import Program as ProgramWithState
 
@@ -52,13 +53,6 @@ def started(executor="python"):
     sess = flow.Session(executor=executor)
     sess.run(flow.global_variables_initializer())
     return sess
-
-
-def bits(value):
-    value = np.asarray(value, object if isinstance(value, bytes) else None)
-    if value.dtype.kind == "f":
-        value = np.where(np.isnan(value), np.nan, value)  # a NaN's sign means nothing
-    return value.dtype, value.shape, value.tolist() if value.dtype == object else value.tobytes()
 
 
 def outcome(sess, fetches, feeds):
