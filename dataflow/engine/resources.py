@@ -177,7 +177,7 @@ class Run:
     def took(self, op: Operation, resource: Resource, taken: Sequence[Any]) -> None:
         """Note that an op took things from a resource."""
 
-    def spend(self, op: Operation) -> object:
+    def spend(self, op: Operation) -> None:
         """Note that an op has used what was taken, as by adding it to a variable."""
 
 

@@ -5,7 +5,6 @@ stacks and tensor arrays of its own. So an attempt at it can be given up at any 
 is done. It may also draw random numbers, because a generator can be wound back.
 """
 
-import collections
 import itertools
 from collections.abc import Sequence
 
@@ -34,14 +33,14 @@ FEWEST_CALLS = 40  # on arrays, outside any loop
 def with_stretches(body: list[Statement], parameters: Sequence[Var]) -> list[Statement]:
     """A function's statements, with each promising stretch under a `Try`."""
     rows = _rows(_with_stores_made_late(body))
-    rows_yet_to_read = collections.Counter(var for _, row in rows for var in _read_by(row))
+    reads_of_rows = [_read_by(row) for _, row in rows]
+    last_row_to_read = {var: index for index, reads in enumerate(reads_of_rows) for var in reads}
     may_be_set, surely_set = {*parameters}, {*parameters}
     result: list[Statement] = []
-    for is_harmless, row in rows:
-        rows_yet_to_read.subtract(reads := _read_by(row))
+    for index, (is_harmless, row) in enumerate(rows):
         targets = [var for each in row for part in walk(each) for var in part.targets]
-        inputs = [var for var in reads if var in may_be_set]
-        outputs = [var for var in dict.fromkeys(targets) if rows_yet_to_read[var]]
+        inputs = [var for var in reads_of_rows[index] if var in may_be_set]
+        outputs = [var for var in dict.fromkeys(targets) if last_row_to_read.get(var, 0) > index]
         is_closed = surely_set.issuperset(inputs) and _can_cross(inputs, outputs, parameters)
         if is_harmless and is_closed and outputs and _is_promising(row):
             result.append(Try(Stretch(row, inputs, outputs), outputs, inputs, row))
@@ -56,7 +55,7 @@ def _rows(body: list[Statement]) -> list[tuple[bool, list[Statement]]]:
     """The statements in rows, each with whether it changes nothing."""
     fits = {each: _changes_nothing(each) for each in body}
     for each, following in reversed(list(itertools.pairwise(body))):
-        if isinstance(each, Own | Forget):  # these belong to the loop that they come before
+        if isinstance(each, Own | Forget):  # a loop needs those that come before it
             fits[each] = fits[following]
     for earlier, each in itertools.pairwise(body):
         if isinstance(each, Drop):
